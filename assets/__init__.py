@@ -1,0 +1,1 @@
+"""Robots and props built from published figures, and trained weights."""

@@ -1,0 +1,28 @@
+"""What cameras see of a body: triangle meshes with materials."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Image
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Material:
+    color: tuple[float, float, float]  # Linear albedo; multiplies the texture.
+    specular: float = 0.0  # Strength of the highlight.
+    shininess: float = 20.0  # Blinn-Phong exponent.
+    texture: Image | None = None  # Repeats; uv (0, 0) is its top left corner.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Visual:
+    """A mesh in its link's frame. Faces wind anticlockwise from outside; backs are not drawn."""
+
+    vertices: NDArray[np.float32]  # (n, 3)
+    normals: NDArray[np.float32]  # (n, 3), unit.
+    faces: NDArray[np.int32]  # (m, 3)
+    material: Material
+    uv: NDArray[np.float32] | None = None  # (n, 2); needed with a texture.
+    casts_shadow: bool = True

@@ -1,0 +1,1 @@
+"""Poses, kinematics, the camera model, messages, device interfaces and errors."""

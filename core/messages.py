@@ -1,0 +1,81 @@
+"""What devices and perception stages report, and what controllers command.
+
+Every class is a frozen dataclass of numbers, flags, text and arrays, so one codec records them all.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Array, Image, Pose
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    captured_ns: int  # When the world was as described.
+    delivered_ns: int  # When the controller could first know.
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointState(Message):
+    position_rad: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class GripperState(Message):
+    gripped: bool  # The jaws stopped on a part.
+    overloaded: bool  # The compliant wrist is pushed past its switch.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frame(Message):
+    rgb: Image
+    depth_m: NDArray[np.float32] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sighting(Message):
+    """What one frame shows of a known part. Sent for every frame, found or not."""
+
+    found: bool
+    goal_px: Array  # (points, 2): the keypoints in the taught image.
+    box_px: Array | None = None  # Left, top, right, bottom.
+    points_px: Array | None = None  # In the order of `goal_px`.
+    scores: Array | None = None  # Per point, 0 to 1; low where the point is hidden.
+    X_TP: Pose | None = None  # The part in the tool frame, from stages that measure it.
+    precise: bool = False  # The pose rests on the part's edges, not on keypoints alone.
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuardStatus(Message):
+    mode: Literal["running", "holding", "stopping", "stopped"]
+    reason: str = ""
+    speed_scale: float = 1.0  # Controllers slow their motions by this, and so keep their paths.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    expires_ns: int  # A device left without a newer command by then is brought to rest.
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointTarget(Command):
+    """The next point of a position stream, one control period after the last."""
+
+    position_rad: Array
+    velocity_rad_s: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class GripperCommand(Command):
+    close: bool
+
+
+# Keyed by the name of the device or stage. An inbox holds what is new, oldest first.
+Inbox: TypeAlias = Mapping[str, Sequence[Message]]
+Commands: TypeAlias = Mapping[str, Command]
+
+GUARD = "guard"  # The inbox key of `GuardStatus`.

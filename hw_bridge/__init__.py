@@ -1,0 +1,1 @@
+"""Wire protocols, drivers, emulators and the safety guard."""

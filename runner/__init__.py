@@ -1,0 +1,1 @@
+"""The loop and all that drives it: recordings, campaigns, reports, GUI, command line."""

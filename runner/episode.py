@@ -1,0 +1,111 @@
+"""The one loop: read, perceive, decide, write, advance."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import TracebackType
+from typing import Literal, Self
+
+from ..core.clock import to_ns
+from ..core.interfaces import Controller, Decision, Rig, Tick
+from ..core.messages import GUARD, GuardStatus, Inbox
+from ..core.taught import Taught
+from ..scenarios.schema import Scenario
+from ..scenarios.task import Metrics, Task, Wiring
+from ..sim.rig import SimRig
+from .stages import Perception
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assembly:
+    """The parts of a run that differ between simulation and hardware."""
+
+    rig: Rig
+    taught: Taught
+    perception: Perception
+    truth: SimRig | None = None  # For scoring, recording and display; never for the controller.
+    observers: tuple[Callable[[Tick], None], ...] = ()
+
+
+@dataclass(frozen=True)
+class Ending:
+    kind: Literal["finished", "gave_up", "timeout", "safety_stop", "interrupted"]
+    reason: str = ""
+
+
+class Episode:
+    """One run of a scenario. The command line, the GUI and Gymnasium all drive this."""
+
+    def __init__(
+        self, task: Task, scenario: Scenario, assemble: Callable[[Scenario, Wiring], Assembly]
+    ) -> None:
+        self.task = task
+        self._assemble = assemble
+        self._start(scenario)
+
+    def reset(self, scenario: Scenario | None = None) -> None:
+        """Start again with everything rebuilt, so that no run depends on the one before."""
+        self.close()
+        self._start(scenario or self.scenario)
+
+    def _start(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.wiring = self.task.wire(scenario)
+        self.parts = self._assemble(scenario, self.wiring)
+        try:
+            self.controller: Controller = self.wiring.controller(self.parts.taught)
+            self._scorers = self.wiring.scorers(self.parts.truth)
+            self.observers = [*(scorer.observe for scorer in self._scorers), *self.parts.observers]
+            self.ending: Ending | None = None
+            self._due_ns = self.now_ns = self.parts.rig.now_ns
+            self.inbox: Inbox = self.parts.rig.read()  # What the next step will decide on.
+        except BaseException:
+            self.close()
+            raise
+
+    def step(self, decision: Decision | None = None) -> Tick:
+        """Run one control period, on the controller's decision unless one is given."""
+        rig, perception = self.parts.rig, self.parts.perception
+        decision = decision or self.controller.step(self.now_ns, self.inbox)
+        tick = Tick(now_ns=self.now_ns, inbox=self.inbox, decision=decision)
+        rig.watch({perception.stages[name].camera for name in decision.stages})
+        rig.write(decision.commands)
+        for observe in self.observers:
+            observe(tick)
+        self.ending = self._ending_of(tick)
+        if self.ending is None:
+            self._due_ns += self.wiring.period_ns
+            rig.advance(self._due_ns)
+            readings = rig.read()
+            self.now_ns = rig.now_ns
+            self.inbox = {**readings, **perception.exchange(self.now_ns, readings, decision.stages)}
+        return tick
+
+    def _ending_of(self, tick: Tick) -> Ending | None:
+        for status in tick.inbox.get(GUARD, ()):
+            if isinstance(status, GuardStatus) and status.mode == "stopped":
+                return Ending("safety_stop", status.reason)
+        if tick.decision.finished:
+            failure = tick.decision.failure
+            return Ending("gave_up", failure) if failure else Ending("finished")
+        if tick.now_ns >= to_ns(self.scenario.timeout_s):
+            return Ending("timeout", f"still in state {tick.decision.state}")
+        return None
+
+    def metrics(self) -> Metrics:
+        """Every metric of the task; None where it has not been, or cannot be, measured."""
+        values: Metrics = dict.fromkeys(self.task.metrics)
+        for scorer in self._scorers:
+            values.update(scorer.metrics())
+        return values
+
+    def close(self) -> None:
+        self.parts.rig.close()
+        self.parts.perception.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()

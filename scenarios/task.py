@@ -1,0 +1,82 @@
+"""What a robot supplies to join the shared loop."""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    from ..core.interfaces import Controller, Stage, Tick
+    from ..core.kinematics import SerialArm
+    from ..core.taught import Taught, Waypoint
+    from ..sim.rig import SimRig
+    from .schema import Scenario
+
+Metrics: TypeAlias = dict[str, float | int | bool | None]
+DeviceKind: TypeAlias = Literal["arm", "gripper", "camera"]
+
+
+@dataclass(frozen=True)
+class Metric:
+    description: str
+    kind: type[float] | type[bool] = float
+    needs_truth: bool = True  # If so, it cannot be measured on hardware.
+
+
+class Scorer(Protocol):
+    def observe(self, tick: Tick) -> None:
+        """Called each period, while the world is still at `tick.now_ns`."""
+
+    def metrics(self) -> Metrics:
+        """The values so far; None for those that have not come about."""
+
+
+class Wiring(Protocol):
+    """Builds the parts of one run from its scenario."""
+
+    @property
+    def period_ns(self) -> int:
+        """The control period."""
+
+    @property
+    def teaching_plan(self) -> Sequence[Waypoint]: ...
+
+    @property
+    def arms(self) -> Mapping[str, SerialArm]:
+        """The data-sheet kinematics of each device of kind `arm`."""
+
+    @property
+    def model_files(self) -> Sequence[Path]: ...
+
+    def teach_in_simulation(self) -> Taught: ...
+
+    def simulation(self) -> SimRig: ...
+
+    def stages(self, taught: Taught) -> Mapping[str, Stage]: ...
+
+    def controller(self, taught: Taught) -> Controller: ...
+
+    def scorers(self, truth: SimRig | None) -> Sequence[Scorer]:
+        """Without truth, only those that read ticks alone."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """A robot's description. Light to import: checking a scenario loads no simulator."""
+
+    name: str
+    summary: str
+    folder: Path  # Of its shipped scenarios.
+    scenario_type: type[Scenario]
+    metrics: Mapping[str, Metric]
+    states: tuple[str, ...]  # Mission states, in their usual order.
+    devices: Mapping[str, DeviceKind]
+    bodies: tuple[str, ...]  # Those recorded as truth; faults may push them.
+    wiring_class: str  # As `module:Class`; it takes the scenario.
+
+    def wire(self, scenario: Scenario) -> Wiring:
+        wiring: Wiring = pkgutil.resolve_name(self.wiring_class)(scenario)
+        return wiring

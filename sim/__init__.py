@@ -1,0 +1,1 @@
+"""The PyBullet world, its cameras and devices, and the scenes."""
