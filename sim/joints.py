@@ -1,0 +1,42 @@
+"""Reads and drives a group of one body's joints."""
+
+from collections.abc import Sequence
+
+import pybullet as bullet
+
+from .world import World
+
+
+class Joints:
+    def __init__(self, world: World, names: Sequence[str]) -> None:
+        self._client = world.client
+        self._body = world.handles[names[0]].body
+        self._indices = [world.handles[name].index for name in names]
+        self._zeros = [0.0] * len(names)
+
+    def start_at(self, positions: Sequence[float]) -> None:
+        """Set the initial condition of a world that has not yet been stepped."""
+        for index, position in zip(self._indices, positions, strict=True):
+            bullet.resetJointState(self._body, index, position, physicsClientId=self._client)
+
+    def positions(self) -> list[float]:
+        return [s[0] for s in bullet.getJointStates(self._body, self._indices, self._client)]
+
+    def drive(
+        self,
+        positions: Sequence[float],
+        velocities: Sequence[float] | None,
+        efforts: Sequence[float],
+        gain: float = 0.2,
+    ) -> None:
+        """Servo with limited force or torque, closing `gain` of the error each step."""
+        bullet.setJointMotorControlArray(
+            self._body,
+            self._indices,
+            bullet.POSITION_CONTROL,
+            targetPositions=positions,
+            targetVelocities=velocities or self._zeros,
+            forces=efforts,
+            positionGains=[gain] * len(self._indices),
+            physicsClientId=self._client,
+        )

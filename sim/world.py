@@ -1,0 +1,178 @@
+"""One PyBullet world, with its links addressed by name and posed in their own frames."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pybullet as bullet
+from numpy.typing import ArrayLike
+
+from ..assets.body import Link
+from ..assets.visual import Visual
+from ..core.arrays import Array, Pose
+from ..core.clock import NS_PER_S
+from ..core.pose import from_quaternion, pose, to_quaternion, transform
+from .render.scene import Item, Lighting, Scene
+from .urdf import to_urdf
+
+GRAVITY = 9.81
+Contacts: TypeAlias = dict[tuple[str, str], Array]
+
+
+@dataclass(frozen=True)
+class Handle:
+    """Where a link is in PyBullet."""
+
+    body: int
+    index: int  # -1 for the root.
+    center_of_mass: Array
+
+
+class World:
+    """Starts no motor and adds no damping: whatever holds or slows a body is modelled."""
+
+    def __init__(self, lighting: Lighting, rate_hz: int = 240) -> None:
+        self.lighting = lighting
+        self.step_s = 1 / rate_hz
+        self.now_ns = 0
+        self.client: int = bullet.connect(bullet.DIRECT)
+        self.bodies: list[Sequence[Link]] = []
+        self.handles: dict[str, Handle] = {}
+        self.node_names: list[str] = []  # Of all that cameras see, in the order of `node_poses`.
+        self.before_step: list[Callable[[], None]] = []
+        self.after_step: list[Callable[[], None]] = []
+        self._rate_hz = rate_hz
+        self._steps = 0
+        self._names: dict[tuple[int, int], str] = {}
+        self._items: list[Item] = []
+        self._placers: list[Callable[[], Array]] = []
+        self._scene: Scene | None = None
+        self._anchors: dict[str, int] = {}
+        self._closed = False
+        bullet.setGravity(0, 0, -GRAVITY, physicsClientId=self.client)
+        bullet.setPhysicsEngineParameter(
+            fixedTimeStep=self.step_s,
+            numSolverIterations=50,
+            solverResidualThreshold=1e-12,
+            deterministicOverlappingPairs=1,
+            enableFileCaching=0,
+            physicsClientId=self.client,
+        )
+
+    def add(self, links: Sequence[Link], X_WB: Pose, *, fixed: bool = False) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "body.urdf")
+            path.write_bytes(to_urdf(links))
+            body = bullet.loadURDF(
+                str(path),
+                X_WB[:3, 3],
+                to_quaternion(X_WB),
+                useFixedBase=fixed,
+                flags=bullet.URDF_USE_INERTIA_FROM_FILE
+                | bullet.URDF_USE_IMPLICIT_CYLINDER
+                | bullet.URDF_IGNORE_VISUAL_SHAPES,
+                physicsClientId=self.client,
+            )
+        indices = {links[0].name: -1}
+        for index in range(len(links) - 1):
+            indices[bullet.getJointInfo(body, index, self.client)[12].decode()] = index
+            bullet.setJointMotorControl2(
+                body, index, bullet.VELOCITY_CONTROL, force=0, physicsClientId=self.client
+            )
+        self.bodies.append(links)
+        for link in links:
+            index = indices[link.name]
+            self.handles[link.name] = Handle(body, index, np.array(link.center_of_mass))
+            self._names[body, index] = link.name
+            bullet.changeDynamics(
+                body,
+                index,
+                lateralFriction=link.friction,
+                linearDamping=0,
+                angularDamping=0,
+                physicsClientId=self.client,
+            )
+        seen = {link.name: link.visuals for link in links if link.visuals}
+        if seen:
+            self.add_looks(seen, lambda: np.array([self.pose_of(name) for name in seen]))
+
+    def add_looks(self, nodes: dict[str, Sequence[Visual]], place: Callable[[], Array]) -> None:
+        """Things that cameras see; `place` gives their poses. They need not be bodies."""
+        for name, visuals in nodes.items():
+            node = len(self.node_names)
+            self.node_names.append(name)
+            self._items += [Item(visual=visual, node=node, instance=node) for visual in visuals]
+        self._placers.append(place)
+        self._scene = None
+
+    @property
+    def scene(self) -> Scene:
+        if self._scene is None:
+            self._scene = Scene(self._items)
+        return self._scene
+
+    def node_poses(self) -> Array:
+        return np.concatenate([place() for place in self._placers])
+
+    def pose_of(self, name: str) -> Pose:
+        handle = self.handles[name]
+        # PyBullet's precise poses are those of the centre of mass; its link frames are float32.
+        if handle.index < 0:
+            position, xyzw = bullet.getBasePositionAndOrientation(handle.body, self.client)
+        else:
+            position, xyzw = bullet.getLinkState(handle.body, handle.index, 0, 1, self.client)[:2]
+        R = from_quaternion(xyzw)
+        return pose(position - R @ handle.center_of_mass, R)
+
+    def push(self, name: str, force_W: ArrayLike, p_L: ArrayLike | None = None) -> None:
+        """A force for the coming step, at a point of the link or else its centre of mass."""
+        handle = self.handles[name]
+        p_W = transform(self.pose_of(name), handle.center_of_mass if p_L is None else p_L)
+        bullet.applyExternalForce(
+            handle.body, handle.index, force_W, p_W, bullet.WORLD_FRAME, self.client
+        )
+
+    def anchor(self, name: str, X_WB: Pose) -> None:
+        """Hold a free body's root at a pose by a stiff mount. Call again to move the mount."""
+        handle = self.handles[name]
+        position, xyzw = transform(X_WB, handle.center_of_mass), to_quaternion(X_WB)
+        if name not in self._anchors:
+            self._anchors[name] = bullet.createConstraint(
+                *(handle.body, -1, -1, -1, bullet.JOINT_FIXED, (0, 0, 0), (0, 0, 0), position),
+                physicsClientId=self.client,
+            )
+        bullet.changeConstraint(
+            self._anchors[name], position, xyzw, maxForce=1e6, physicsClientId=self.client
+        )
+
+    def contacts(self) -> Contacts:
+        """The net force of the last step on the first of each pair of touching links."""
+        sums: dict[tuple[int, int, int, int], list[float]] = {}
+        for point in bullet.getContactPoints(physicsClientId=self.client):
+            if point[9] > 0:
+                n, pressure, grip_u, u, grip_v, v = point[7], *point[9:14]
+                total = sums.setdefault(point[1:5], [0.0, 0.0, 0.0])
+                total[0] += pressure * n[0] + grip_u * u[0] + grip_v * v[0]
+                total[1] += pressure * n[1] + grip_u * u[1] + grip_v * v[1]
+                total[2] += pressure * n[2] + grip_u * u[2] + grip_v * v[2]
+        return {
+            (self._names[body_a, link_a], self._names[body_b, link_b]): np.array(total)
+            for (body_a, body_b, link_a, link_b), total in sums.items()
+        }
+
+    def step(self) -> None:
+        for call in self.before_step:
+            call()
+        bullet.stepSimulation(self.client)
+        self._steps += 1
+        self.now_ns = self._steps * NS_PER_S // self._rate_hz
+        for call in self.after_step:
+            call()
+
+    def close(self) -> None:
+        if not self._closed:  # PyBullet reuses client numbers: a second call would hit another.
+            self._closed = True
+            bullet.disconnect(self.client)
