@@ -1,9 +1,9 @@
 """The sections that every scenario has. Each task subclasses `Scenario` with its own."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ..core.settings import Flag, Integer, NonNegative, Number, Positive, Section
 
@@ -12,8 +12,22 @@ class Requirement(Section):
     """A bound on one metric."""
 
     min: Number | None = None
+    """The least value that passes."""
     max: Number | None = None
+    """The greatest value that passes."""
     equals: Flag | Number | None = None
+    """The only value that passes."""
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        bounded = self.min is not None or self.max is not None
+        if self.equals is None and not bounded:
+            raise ValueError("needs min, max or equals; null drops a requirement")
+        if self.equals is not None and bounded:
+            raise ValueError("has equals beside min or max; null drops an inherited one")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"min {self.min:g} is above max {self.max:g}")
+        return self
 
 
 class ControllerSection(Section):
@@ -47,8 +61,12 @@ class Scenario(Section):
     devices: Section = Section()
     """How the simulated devices really behave, hidden from the controller."""
     controller: ControllerSection = ControllerSection()
+    """What the controller is told."""
     perception: Section = Section()
+    """The models and settings of the perception stages."""
     taught: TaughtSection = TaughtSection()
+    """Where the goal images and joint readings come from."""
     require: dict[str, Requirement] = Field(default_factory=dict)
     """Bounds on metrics, all of which a passing run meets."""
     record: RecordSection = RecordSection()
+    """What the run's recording keeps."""
