@@ -1,0 +1,1 @@
+"""Draws scenes on the CPU, through any lens that OpenCV describes."""

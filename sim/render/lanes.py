@@ -1,0 +1,282 @@
+"""Sixteen numbers as one Numba value, so that kernels work on 4 x 4 pixels at a time.
+
+Values are float32, int32 or boolean lanes. They take Python's operators, and a scalar beside
+them is repeated. LLVM maps them to whatever vector unit the machine has. Each function below
+writes the instructions for its operation: kernels call it without the first argument. Nothing
+checks bounds, and nothing is reordered or fused unasked, so equal inputs round equally.
+"""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba.extending import lower_builtin, models, register_model
+
+LANES = 16
+Lanes: TypeAlias = Any
+_Emitter: TypeAlias = Callable[..., Any]
+_I32 = ir.IntType(32)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, scalar: Any) -> None:
+        self.scalar = scalar
+        super().__init__(f"lanes({scalar})")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _LanesType) -> None:
+        element = manager.lookup(kind.scalar).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, LANES))
+
+
+_FLOATS, _INTS, _FLAGS = map(_LanesType, (types.float32, types.int32, types.boolean))
+
+
+def _common(*kinds: Any) -> _LanesType:
+    """The lanes that hold all of these values, or the elements of these arrays."""
+    scalars = [getattr(kind, "scalar", getattr(kind, "dtype", kind)) for kind in kinds]
+    if any(isinstance(scalar, types.Float) for scalar in scalars):
+        return _FLOATS
+    return _INTS if any(isinstance(scalar, types.Integer) for scalar in scalars) else _FLAGS
+
+
+class _Call:
+    """One call being compiled. Arguments are passed on as (value, Numba type)."""
+
+    def __init__(self, context: Any, builder: Any) -> None:
+        self.context, self.builder = context, builder
+
+    def spread(self, argument: Any, kind: _LanesType) -> Any:
+        value, given = argument
+        vector = self.context.get_value_type(kind)
+        if isinstance(given, _LanesType):
+            return value if given == kind else self.builder.sitofp(value, vector)
+        return self.repeat(self.context.cast(self.builder, value, given, kind.scalar))
+
+    def alike(self, *arguments: Any) -> list[Any]:
+        kind = _common(*(given for _, given in arguments))
+        return [self.spread(argument, kind) for argument in arguments]
+
+    def repeat(self, scalar: Any) -> Any:
+        empty = ir.VectorType(scalar.type, LANES)(ir.Undefined)
+        return self.shuffle(self.builder.insert_element(empty, scalar, _I32(0)), [0] * LANES)
+
+    def shuffle(self, vector: Any, order: list[int], second: Any = None) -> Any:
+        indices = ir.VectorType(_I32, len(order))(order)
+        return self.builder.shuffle_vector(vector, second or vector, indices)
+
+    def llvm(self, name: str, result: Any, *values: Any) -> Any:
+        kind = ir.FunctionType(result, [value.type for value in values])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}")
+        return self.builder.call(function, values)
+
+    def address(self, array: Any, indices: Any, pointee: Any) -> Any:
+        """Of an element of a C-ordered array; indices left off the end are zero."""
+        value, kind = array
+        assert kind.layout == "C"
+        at = [self.context.cast(self.builder, *index, types.intp) for index in indices]
+        at += [cgutils.intp_t(0)] * (kind.ndim - len(at))
+        view = self.context.make_array(kind)(self.context, self.builder, value)
+        pointer = cgutils.get_item_pointer(self.context, self.builder, kind, view, at)
+        return self.builder.bitcast(pointer, pointee.as_pointer())
+
+
+def _template(function: Any, result: Any) -> Any:
+    def generic(_: Any, kinds: Any, _keywords: Any) -> Any:
+        kind = result if isinstance(result, types.Type) else result(*kinds)
+        return kind and signature(kind, *kinds)
+
+    return type("Template", (AbstractTemplate,), {"key": function, "generic": generic})
+
+
+def _lowering(emit: _Emitter) -> _Emitter:
+    def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        return emit(_Call(context, builder), *zip(values, call.args, strict=True))
+
+    return lower
+
+
+def _returns(result: Any) -> Callable[[_Emitter], _Emitter]:
+    """Makes an emitter callable in kernels. `result` is a type, or a function of the types."""
+
+    def register(emit: _Emitter) -> _Emitter:
+        infer_global(emit, types.Function(_template(emit, result)))
+        lower_builtin(emit, types.VarArg(types.Any))(_lowering(emit))
+        return emit
+
+    return register
+
+
+def _binary(on_floats: str, on_ints: str, call: _Call, a: Any, b: Any) -> Any:
+    name = on_floats if _common(a[1], b[1]) == _FLOATS else on_ints
+    return getattr(call.builder, name)(*call.alike(a, b))
+
+
+def _compare(symbol: str, call: _Call, a: Any, b: Any) -> Any:
+    real = _common(a[1], b[1]) == _FLOATS
+    compare = call.builder.fcmp_ordered if real else call.builder.icmp_signed
+    return compare(symbol, *call.alike(a, b))
+
+
+def _define_operator(name: str, result: Callable[..., Any], emit: _Emitter) -> None:
+    def typed(*kinds: Any) -> Any:
+        return result(*kinds) if any(isinstance(kind, _LanesType) for kind in kinds) else None
+
+    function = getattr(operator, f"__{name}__")
+    infer_global(function)(_template(function, typed))
+    for pair in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
+        lower_builtin(function, *pair)(_lowering(emit))
+
+
+for _name, _instructions in {
+    "add": ("fadd", "add"),
+    "sub": ("fsub", "sub"),
+    "mul": ("fmul", "mul"),
+    "truediv": ("fdiv", ""),
+    "and": ("", "and_"),
+    "or": ("", "or_"),
+    "xor": ("", "xor"),
+    "lshift": ("", "shl"),
+    "rshift": ("", "lshr"),  # Fills with zeros.
+}.items():
+    _define_operator(_name, _common, partial(_binary, *_instructions))
+    _define_operator(f"i{_name}", _common, partial(_binary, *_instructions))
+for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+    _define_operator(_name, lambda *_: _FLAGS, partial(_compare, _symbol))
+
+
+@_returns(_common)
+def spread(call: _Call, scalar: Any) -> Any:
+    return call.alike(scalar)[0]
+
+
+@_returns(_INTS)
+def lane_numbers(call: _Call) -> Any:
+    return ir.VectorType(_I32, LANES)(list(range(LANES)))
+
+
+@_returns(_common)
+def where(call: _Call, flags: Any, a: Any, b: Any) -> Any:
+    return call.builder.select(flags[0], *call.alike(a, b))
+
+
+@_returns(_common)
+def least(call: _Call, a: Any, b: Any) -> Any:
+    """The smaller, or `b` if either is NaN."""
+    return call.builder.select(_compare("<", call, a, b), *call.alike(a, b))
+
+
+@_returns(_common)
+def most(call: _Call, a: Any, b: Any) -> Any:
+    """The larger, or `b` if either is NaN."""
+    return call.builder.select(_compare(">", call, a, b), *call.alike(a, b))
+
+
+def _on_floats(name: str) -> _Emitter:
+    def emit(call: _Call, *arguments: Any) -> Any:
+        values = [call.spread(argument, _FLOATS) for argument in arguments]
+        return call.llvm(f"{name}.v16f32", values[0].type, *values)
+
+    return _returns(_FLOATS)(emit)
+
+
+sqrt, floor, magnitude, with_sign = map(_on_floats, ("sqrt", "floor", "fabs", "copysign"))
+fma = _on_floats("fmuladd")  # a * b + c
+
+
+@_returns(_INTS)
+def truncate(call: _Call, floats: Any) -> Any:
+    """Towards zero. Clamp first: the result is undefined for NaN or out of range."""
+    return call.builder.fptosi(floats[0], ir.VectorType(_I32, LANES))
+
+
+@_returns(lambda kind: _INTS if kind == _FLOATS else _FLOATS)
+def reinterpret(call: _Call, lanes: Any) -> Any:
+    """The bits of floats as integers, or the reverse."""
+    element = _I32 if lanes[1] == _FLOATS else ir.FloatType()
+    return call.builder.bitcast(lanes[0], ir.VectorType(element, LANES))
+
+
+@_returns(types.int64)
+def bits(call: _Call, flags: Any) -> Any:
+    """An integer whose bit n is lane n."""
+    return call.builder.zext(call.builder.bitcast(flags[0], ir.IntType(LANES)), ir.IntType(64))
+
+
+@_returns(types.int64)
+def lowest_bit(call: _Call, number: Any) -> Any:
+    return call.builder.cttz(number[0], cgutils.true_bit)
+
+
+@_returns(types.float32)
+def largest(call: _Call, floats: Any) -> Any:
+    vector = floats[0]
+    for step in 8, 4, 2, 1:
+        other = call.shuffle(vector, [lane ^ step for lane in range(LANES)])
+        vector = most(call, (vector, _FLOATS), (other, _FLOATS))
+    return call.builder.extract_element(vector, _I32(0))
+
+
+def _stored(call: _Call, array: Any, count: int = LANES) -> Any:
+    return ir.VectorType(call.context.get_data_type(array[1].dtype), count)
+
+
+@_returns(lambda array, *_: _common(array))
+def load(call: _Call, array: Any, *indices: Any) -> Any:
+    """Sixteen elements from an index on, of float32, int32 or uint8."""
+    stored = _stored(call, array)
+    value = call.builder.load(call.address(array, indices, stored), align=1, typ=stored)
+    narrow = array[1].dtype == types.uint8
+    return call.builder.zext(value, ir.VectorType(_I32, LANES)) if narrow else value
+
+
+@_returns(types.none)
+def store(call: _Call, lanes: Any, array: Any, *indices: Any) -> Any:
+    stored = _stored(call, array)
+    value = call.spread(lanes, _common(array[1]))
+    value = call.builder.trunc(value, stored) if array[1].dtype == types.uint8 else value
+    call.builder.store(value, call.address(array, indices, stored), align=1)
+    return call.context.get_dummy_value()
+
+
+@_returns(types.none)
+def store_block(call: _Call, lanes: Any, array: Any, *indices: Any) -> Any:
+    """As 4 rows of 4, from the top left corner that the last two indices give."""
+    *outer, row, column = indices
+    top = call.context.cast(call.builder, *row, types.intp)
+    for n in range(4):
+        at = (*outer, (call.builder.add(top, top.type(n)), types.intp), column)
+        part = call.shuffle(lanes[0], list(range(4 * n, 4 * n + 4)))
+        call.builder.store(part, call.address(array, at, _stored(call, array, 4)), align=1)
+    return call.context.get_dummy_value()
+
+
+@_returns(types.none)
+def store_rgb(call: _Call, words: Any, array: Any, *indices: Any) -> Any:
+    """The low three bytes of each lane, packed into 48."""
+    octets = call.builder.bitcast(words[0], _stored(call, array, 4 * LANES))
+    packed = call.shuffle(octets, [n for n in range(4 * LANES) if n % 4 < 3])
+    call.builder.store(packed, call.address(array, indices, packed.type), align=1)
+    return call.context.get_dummy_value()
+
+
+@_returns(lambda array, _: types.UniTuple(_common(array), 2))
+def gather_pairs(call: _Call, array: Any, offsets: Any) -> Any:
+    """`flat[offsets]` and `flat[offsets + 1]`, with one load a lane."""
+    builder, pair = call.builder, ir.IntType(64)
+    first = call.address(array, (), _I32)
+    pairs = ir.VectorType(pair, LANES)(ir.Undefined)
+    for lane in map(_I32, range(LANES)):
+        offset = builder.zext(builder.extract_element(offsets[0], lane), pair)
+        pointer = builder.bitcast(builder.gep(first, [offset]), pair.as_pointer())
+        pairs = builder.insert_element(pairs, builder.load(pointer, align=4, typ=pair), lane)
+    both = builder.bitcast(pairs, _stored(call, array, 2 * LANES))
+    halves = [call.shuffle(both, list(range(n, 2 * LANES, 2))) for n in (0, 1)]
+    return cgutils.pack_array(builder, halves)
