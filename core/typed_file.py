@@ -158,5 +158,7 @@ def _expectation(detail: ErrorDetails) -> str | None:
 
 
 def _shown(value: Any) -> str:
-    text = "nothing" if value is None else str(value).lower() if type(value) is bool else repr(value)
+    text = (
+        "nothing" if value is None else str(value).lower() if type(value) is bool else repr(value)
+    )
     return text if len(text) <= 60 else f"{text[:57]}..."

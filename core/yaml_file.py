@@ -210,7 +210,7 @@ class _Representer(SafeRepresenter):
         return node
 
     def sequence(self, items: list[Any]) -> Any:
-        flat = not any(isinstance(item, dict) for item in items)
+        flat = self.default_flow_style or not any(isinstance(item, dict) for item in items)
         return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=flat)
 
 
@@ -218,14 +218,15 @@ _Representer.add_representer(float, _Representer.number)
 _Representer.add_representer(list, _Representer.sequence)
 
 
-def to_yaml(data: Any) -> str:
+def to_yaml(data: Any, *, one_line: bool = False) -> str:
     """Plain data as text that reads back exactly, with keys in their order."""
     yaml = YAML(typ="safe", pure=True)
     yaml.Representer = _Representer
-    yaml.default_flow_style = False
+    yaml.default_flow_style = one_line
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.width = 10_000
-    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = MAX_BYTES
+    if not one_line:
+        yaml.indent(mapping=2, sequence=4, offset=2)
     text = io.StringIO()
     yaml.dump(data, text)
     return text.getvalue()

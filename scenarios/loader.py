@@ -148,7 +148,9 @@ def _distributions(
     model = next((KINDS[name] for name in node.value if name in KINDS), None)
     if model is None:
         word = next(iter(node.value), "")
-        raise refusal(tree, {key: f"should be a number or a distribution {suggestion(word, KINDS)}"})
+        raise refusal(
+            tree, {key: f"should be a number or a distribution {suggestion(word, KINDS)}"}
+        )
     try:
         yield key, model.model_validate(node.plain())
     except ValidationError as error:

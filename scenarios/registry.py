@@ -3,6 +3,7 @@
 import functools
 import pkgutil
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import InputError
 from ..core.typed_file import suggestion
@@ -52,7 +53,22 @@ def shipped_scenarios(task: Task) -> dict[str, Path]:
     return {f"{task.name}/{path.stem}": path for path in paths}
 
 
-def description(path: Path) -> str:
+def catalogue() -> list[dict[str, Any]]:
+    """Each task with its shipped scenarios, as plain data."""
+    return [
+        {
+            "name": task.name,
+            "summary": task.summary,
+            "scenarios": [
+                {"name": name, "description": _description(path), "path": str(path)}
+                for name, path in shipped_scenarios(task).items()
+            ],
+        }
+        for task in map(get_task, task_names())
+    ]
+
+
+def _description(path: Path) -> str:
     """A scenario file's first comment line."""
     lines = path.read_text(encoding="utf-8-sig").splitlines()
     comments = (line for line in lines if line.startswith("#") and "$schema" not in line)
@@ -62,7 +78,11 @@ def description(path: Path) -> str:
 def find_scenario(reference: str, folder: Path = Path()) -> tuple[str, Path]:
     """The name and the file of a path from `folder` or, failing that, of a shipped scenario."""
     path = folder / reference
-    if path.exists() and not path.is_dir():
+    try:
+        is_file = path.exists() and not path.is_dir()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    if is_file:
         return str(path), path
     task, _, variant = reference.partition("/")
     if path.suffix.lower() in (".yaml", ".yml", ".json"):

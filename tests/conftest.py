@@ -1,10 +1,35 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+
+# Installs the task `turntable` through its entry point, here and in every child process.
+PLUGINS = str(Path(__file__).parent / "plugins")
+sys.path.insert(0, PLUGINS)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PLUGINS, os.environ.get("PYTHONPATH")]))
+
+
+@pytest.fixture(scope="session")
+def turntable():
+    """The name of a tiny real task: one joint turns its camera to a lamp, in 2 s of run time."""
+    return "turntable"
+
+
+@pytest.fixture
+def twinyard(tmp_path):
+    """Runs the command line in a process of its own, in `tmp_path`."""
+
+    def call(*arguments, **options):
+        command = [sys.executable, "-m", "twinyard.runner", *map(str, arguments)]
+        options = {"cwd": tmp_path, "capture_output": True, "text": True, "timeout": 300} | options
+        return subprocess.run(command, **options)
+
+    return call
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,218 @@
+"""Exact JSON for any message, command or decision, with a JSON Schema for each class.
+
+The schemas keep to what Foxglove parses: one type for each field, no null and no list of lists.
+So None is left out, an array is `{dtype, shape, data}`, and a mapping is a list of entries.
+"""
+
+import base64
+import dataclasses
+import functools
+import math
+import struct
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+import orjson
+
+from .errors import InputError
+
+Record = TypeVar("Record")
+
+MAX_LISTED = 512  # Longer arrays are packed in base64.
+_TYPE = "_type"
+_BITS = ":bits"  # JSON has no NaN or infinity, so such a field `x` is stored as hex in `x:bits`.
+_PLAIN: dict[Any, str] = {bool: "boolean", int: "integer", str: "string"}
+
+
+class UnknownClassError(InputError):
+    """The data names a class that no imported module defines."""
+
+
+def encode(record: Any) -> bytes:
+    """A dataclass instance as JSON."""
+    return orjson.dumps(_pack_record(record), option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def decode(data: bytes, base: type[Record]) -> Record:
+    """An instance of `base`, or of a subclass of it that is already imported."""
+    try:
+        record: Record = _unpack_record(base, orjson.loads(data))
+    except (ValueError, TypeError, LookupError, AttributeError, struct.error) as error:
+        raise InputError(f"not an encoded {base.__name__}: {error}") from error
+    return record
+
+
+def json_schema(cls: type) -> dict[str, Any]:
+    properties = {name: form.schema for name, form in _fields(cls).items()}
+    return {"title": cls.__name__, **_object({_TYPE: {"type": "string"}, **properties})}
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties}
+
+
+ARRAY_SCHEMA = _object(
+    {
+        "dtype": {"type": "string"},
+        "shape": {"type": "array", "items": {"type": "integer"}},
+        "data": {"type": "array", "items": {"type": "number"}},
+        "base64": {"type": "string", "contentEncoding": "base64"},
+    }
+)
+
+
+def pack_array(value: Any) -> dict[str, Any]:
+    """An array of numbers, or a lone number, which gets no `shape`."""
+    if isinstance(value, float) and math.isfinite(value):
+        return {"dtype": "<f8", "data": [float(value)]}
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"only numbers can be recorded, not {value!r}")
+    packed: dict[str, Any] = {"dtype": array.dtype.str}
+    if array.ndim or isinstance(value, np.ndarray):
+        packed["shape"] = array.shape
+    if array.size <= MAX_LISTED:
+        items = array.ravel().tolist()
+        if math.isfinite(sum(items)):
+            packed["data"] = list(map(int, items)) if array.dtype.kind == "b" else items
+            return packed
+    packed["base64"] = base64.b64encode(array.tobytes()).decode()
+    return packed
+
+
+def unpack_array(packed: Mapping[str, Any]) -> Any:
+    dtype = np.dtype(packed["dtype"])
+    if dtype.kind not in "biuf":
+        raise ValueError(f"an array of {dtype}")
+    if "data" in packed:
+        array = np.array(packed["data"], dtype)
+    else:
+        array = np.frombuffer(base64.b64decode(packed["base64"]), dtype).copy()
+    return array.reshape(packed["shape"]) if "shape" in packed else array.item()
+
+
+@dataclasses.dataclass(frozen=True)
+class _Form:
+    """How the values of one annotation are stored."""
+
+    schema: dict[str, Any]
+    pack: Callable[[Any], Any] = lambda value: value
+    unpack: Callable[[Any], Any] = lambda value: value
+
+
+def _pack_float(value: float) -> float | str:
+    return float(value) if math.isfinite(value) else struct.pack(">d", value).hex()
+
+
+def _unpack_float(value: Any) -> Any:
+    return struct.unpack(">d", bytes.fromhex(value))[0] if isinstance(value, str) else value
+
+
+_FLOAT = _Form({"type": "number"}, _pack_float, _unpack_float)
+_ARRAY = _Form(ARRAY_SCHEMA, pack_array, unpack_array)
+
+
+def _form(annotation: Any) -> _Form:
+    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+    if origin in (Union, UnionType):
+        forms = [_form(member) for member in arguments if member is not NoneType]
+        if len(forms) == 1:
+            return forms[0]
+        if all(form is _ARRAY or form.schema["type"] in ("number", "integer") for form in forms):
+            return _ARRAY
+    elif origin is Literal:
+        return _form(type(arguments[0]))
+    elif origin in _PLAIN:
+        return _Form({"type": _PLAIN[origin]})
+    elif origin in (float, np.ndarray):
+        return _FLOAT if origin is float else _ARRAY
+    elif isinstance(origin, type) and dataclasses.is_dataclass(origin):
+        return _Form(json_schema(origin), _pack_record, functools.partial(_unpack_record, origin))
+    elif origin in (dict, Mapping):
+        return _mapping_form(*map(_form, arguments))
+    elif origin in (tuple, list, Sequence, frozenset, Set) and len({*arguments} - {...}) == 1:
+        return _collection_form(origin, _form(arguments[0]))
+    raise TypeError(f"a field of type {annotation} cannot be recorded")
+
+
+def _mapping_form(key: _Form, value: _Form) -> _Form:
+    entry = {"key": key, "value": value}
+    return _Form(
+        {"type": "array", "items": _object({"key": key.schema, "value": value.schema})},
+        lambda items: [_pack_fields(entry, pair) for pair in items.items()],
+        lambda entries: dict(_unpack_fields(entry, each).values() for each in entries),
+    )
+
+
+def _collection_form(origin: Any, item: _Form) -> _Form:
+    is_set = origin in (frozenset, Set)
+    order: Callable[[Any], Any] = sorted if is_set else iter
+    build = frozenset if is_set else list if origin is list else tuple
+    return _Form(
+        {"type": "array", "items": item.schema},
+        lambda items: [item.pack(each) for each in order(items)],
+        lambda items: build(map(item.unpack, items)),
+    )
+
+
+@functools.cache
+def _fields(cls: Any) -> dict[str, _Form]:
+    hints = get_type_hints(cls)
+    return {field.name: _form(hints[field.name]) for field in dataclasses.fields(cls) if field.init}
+
+
+def _pack_fields(forms: Mapping[str, _Form], values: Sequence[Any]) -> dict[str, Any]:
+    packed = {}
+    for (name, form), value in zip(forms.items(), values, strict=True):
+        if value is not None:
+            item = form.pack(value)
+            packed[name + _BITS if form is _FLOAT and type(item) is str else name] = item
+    return packed
+
+
+def _unpack_fields(forms: Mapping[str, _Form], packed: Mapping[str, Any]) -> dict[str, Any]:
+    values = {}
+    for name, form in forms.items():
+        item = packed.get(name, packed.get(name + _BITS))
+        values[name] = None if item is None else form.unpack(item)
+    return values
+
+
+def _pack_record(record: Any) -> dict[str, Any]:
+    cls: Any = type(record)
+    forms = _fields(cls)
+    packed = _pack_fields(forms, [getattr(record, name) for name in forms])
+    packed[_TYPE] = f"{cls.__module__}.{cls.__name__}"
+    return packed
+
+
+def _unpack_record(base: Any, packed: Mapping[str, Any]) -> Any:
+    cls = _subclass(base, packed[_TYPE])
+    values = _unpack_fields(_fields(cls), packed)
+    # What is absent and cannot be None was added to the class later, and so takes its default.
+    return cls(**{k: v for k, v in values.items() if v is not None or k in _optional(cls)})
+
+
+@functools.cache
+def _optional(cls: Any) -> frozenset[str]:
+    return frozenset(k for k, hint in get_type_hints(cls).items() if NoneType in get_args(hint))
+
+
+@functools.cache
+def _subclass(base: Any, full_name: str) -> Any:
+    """Found among the classes that exist: a name in a file never causes an import."""
+    module, _, name = full_name.rpartition(".")
+    namesakes = {cls.__module__: cls for cls in _family(base) if cls.__name__ == name}
+    if module in namesakes:
+        return namesakes[module]
+    if len(namesakes) == 1:  # It has moved to another module.
+        return namesakes.popitem()[1]
+    raise UnknownClassError(f"{full_name} is no {base.__name__} that this program knows")
+
+
+def _family(cls: type) -> Iterator[type]:
+    yield cls
+    for child in cls.__subclasses__():
+        yield from _family(child)

@@ -1,0 +1,160 @@
+"""Records every period of an episode, and the simulator's truth beside it."""
+
+import base64
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from ...core import codec
+from ...core.clock import Ticker
+from ...core.interfaces import Tick
+from ...core.messages import Frame
+from ...core.pose import to_quaternion
+from ..episode import Episode
+from . import layout
+from .mcap_file import Channel, Entry, McapSink
+
+TRUTH_RATE_HZ = 25
+TRANSFORM_RATE_HZ = 20
+JPEG_QUALITY = 85
+
+_NO_PIXELS = np.zeros((0, 0, 3), np.uint8)
+_SIGNAL_SCHEMA = {"title": "Signal", **codec.ARRAY_SCHEMA}
+
+
+class Recorder:
+    """Attaches itself to an episode that has not yet stepped."""
+
+    def __init__(self, path: Path, episode: Episode) -> None:
+        self._frame_rate_hz = episode.scenario.record.frame_rate_hz
+        self._bodies = episode.task.bodies
+        self._channels: dict[tuple[str, Any], Channel] = {}
+        self._frame_tickers: dict[str, Ticker] = {}
+        self._truth_ticker = Ticker(TRUTH_RATE_HZ)
+        self._transform_ticker = Ticker(TRANSFORM_RATE_HZ)
+        self._truth_ns = -1
+        self._state: tuple[Any, ...] = ()
+        self._ticks = 0
+        metadata = {
+            "version": str(layout.VERSION),
+            "task": episode.task.name,
+            "frame_rate_hz": str(self._frame_rate_hz),
+        }
+        self._sink = McapSink(path, layout.METADATA, metadata)
+        self._episode = episode
+        episode.observers.append(self._observe)
+        if episode.parts.truth is not None:
+            self._world = episode.parts.truth.world
+            # On the physics step, so that the rate holds whatever the control period is.
+            self._world.after_step.append(self._sample_world)
+            self._sample_world()
+
+    def close(self) -> None:
+        self._sink.close()
+
+    def _observe(self, tick: Tick) -> None:
+        now_ns, decision = tick.now_ns, tick.decision
+        entries: list[Entry] = []
+        for name, messages in tick.inbox.items():
+            for message in messages:
+                if isinstance(message, Frame):
+                    entries += self._frame(name, message)
+                else:
+                    entries.append(self._typed(layout.READING + name, message.captured_ns, message))
+        for name, command in decision.commands.items():
+            entries.append(self._typed(layout.COMMAND + name, now_ns, command))
+        for name, value in decision.signals.items():
+            packed = codec.pack_array(value)
+            entries.append(self._json(layout.SIGNAL + name, _SIGNAL_SCHEMA, now_ns, packed))
+        state = (decision.state, frozenset(decision.stages), decision.finished, decision.failure)
+        if state != self._state:
+            self._state = state
+            changed = layout.MissionState(
+                state=decision.state,
+                stages=decision.stages,
+                finished=decision.finished,
+                failure=decision.failure,
+            )
+            entries.append(self._typed(layout.STATE, now_ns, changed))
+        entries.append(self._json(layout.TICK, layout.TICK_SCHEMA, now_ns, {"index": self._ticks}))
+        self._ticks += 1
+        self._sink.add(now_ns, entries)
+
+    def record_last_pose(self) -> None:
+        """Call while the world is still open, so that the truth covers the run to its end."""
+        if self._episode.parts.truth is not None and self._world.now_ns > self._truth_ns:
+            self._sink.add(self._world.now_ns, self._truth())
+
+    def _frame(self, camera: str, frame: Frame) -> list[Entry]:
+        rate_hz = self._frame_rate_hz
+        # Depth is too large to keep for looking at, and is needed only to rerun perception.
+        bare = replace(frame, rgb=_NO_PIXELS, depth_m=frame.depth_m if rate_hz == "all" else None)
+        entries = [self._typed(layout.READING + camera, frame.captured_ns, bare)]
+        if rate_hz == "all":
+            entries.append(self._image(camera, frame, "png"))
+        elif rate_hz > 0:
+            if self._frame_tickers.setdefault(camera, Ticker(rate_hz)).fires(frame.captured_ns):
+                entries.append(self._image(camera, frame, "jpeg"))
+        return entries
+
+    def _image(self, camera: str, frame: Frame, kind: str) -> Entry:
+        import cv2
+
+        options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if kind == "jpeg" else []
+        _, data = cv2.imencode(f".{kind}", cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2BGR), options)
+        image = {
+            "timestamp": layout.timestamp(max(frame.captured_ns, 0)),
+            "frame_id": camera,
+            "data": base64.b64encode(data.tobytes()).decode(),
+            "format": kind,
+        }
+        return self._json(layout.IMAGE + camera, layout.IMAGE_SCHEMA, frame.captured_ns, image)
+
+    def _sample_world(self) -> None:
+        now_ns = self._world.now_ns
+        if self._truth_ticker.fires(now_ns):
+            self._sink.add(now_ns, self._truth())
+        if self._transform_ticker.fires(now_ns) and self._world.node_names:
+            self._sink.add(now_ns, [self._transforms()])
+
+    def _truth(self) -> list[Entry]:
+        self._truth_ns = now_ns = self._world.now_ns
+        entries = []
+        for name in self._bodies:
+            X = self._world.pose_of(name)
+            truth = {"position": X[:3, 3].tolist(), "quaternion_xyzw": to_quaternion(X).tolist()}
+            entries.append(self._json(layout.TRUTH + name, layout.TRUTH_SCHEMA, now_ns, truth))
+        return entries
+
+    def _transforms(self) -> Entry:
+        now_ns, poses = self._world.now_ns, self._world.node_poses()
+        stamp = layout.timestamp(now_ns)
+        rotations = (to_quaternion(X).tolist() for X in poses)
+        nodes = zip(self._world.node_names, poses[:, :3, 3].tolist(), rotations, strict=True)
+        transforms = [
+            {
+                "timestamp": stamp,
+                "parent_frame_id": layout.WORLD_FRAME,
+                "child_frame_id": name,
+                "translation": {"x": x, "y": y, "z": z},
+                "rotation": {"x": i, "y": j, "z": k, "w": w},
+            }
+            for name, (x, y, z), (i, j, k, w) in nodes
+        ]
+        message = {"transforms": transforms}
+        return self._json(layout.TRANSFORMS, layout.TRANSFORMS_SCHEMA, now_ns, message)
+
+    def _typed(self, topic: str, captured_ns: int, record: Any) -> Entry:
+        key = topic, type(record)
+        if key not in self._channels:
+            self._channels[key] = Channel(topic, codec.json_schema(type(record)))
+        return self._channels[key], captured_ns, codec.encode(record)
+
+    def _json(self, topic: str, schema: dict[str, Any], captured_ns: int, data: Any) -> Entry:
+        key = topic, None
+        if key not in self._channels:
+            self._channels[key] = Channel(topic, schema)
+        return self._channels[key], captured_ns, orjson.dumps(data)

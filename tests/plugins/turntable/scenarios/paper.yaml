@@ -1,0 +1,4 @@
+# The same, at half the gain.
+extends: turntable/nominal
+controller:
+  method: paper
