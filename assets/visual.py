@@ -1,11 +1,12 @@
 """What cameras see of a body: triangle meshes with materials."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Image
+from ..core.arrays import Image, Pose
+from ..core.pose import transform
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,3 +27,10 @@ class Visual:
     material: Material
     uv: NDArray[np.float32] | None = None  # (n, 2); needed with a texture.
     casts_shadow: bool = True
+
+    def moved(self, X: Pose) -> "Visual":
+        return replace(
+            self,
+            vertices=transform(X, self.vertices).astype(np.float32),
+            normals=(self.normals @ X[:3, :3].T).astype(np.float32),
+        )

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ..controllers.settings import ControllerSection
 from ..core.settings import Flag, Integer, NonNegative, Number, Positive, Section
 
 
@@ -28,11 +29,6 @@ class Requirement(Section):
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError(f"min {self.min:g} is above max {self.max:g}")
         return self
-
-
-class ControllerSection(Section):
-    method: str = "best"
-    """`best`, `paper`, or your own class as `my_module:MyController`."""
 
 
 class TaughtSection(Section):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pkgutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
@@ -76,6 +76,7 @@ class Task:
     devices: Mapping[str, DeviceKind]
     bodies: tuple[str, ...]  # Those recorded as truth; faults may push them.
     wiring_class: str  # As `module:Class`; it takes the scenario.
+    models: Mapping[str, str] = field(default_factory=dict)  # Each recipe, as `module:NAME`.
 
     def wire(self, scenario: Scenario) -> Wiring:
         wiring: Wiring = pkgutil.resolve_name(self.wiring_class)(scenario)

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-import pybullet as bullet
-
+from .bullet import bullet
 from .world import World
 
 
@@ -21,6 +20,16 @@ class Joints:
 
     def positions(self) -> list[float]:
         return [s[0] for s in bullet.getJointStates(self._body, self._indices, self._client)]
+
+    def push(self, efforts: Sequence[float]) -> None:
+        """Forces or torques for the coming step, beside whatever the servos add."""
+        bullet.setJointMotorControlArray(
+            self._body,
+            self._indices,
+            bullet.TORQUE_CONTROL,
+            forces=efforts,
+            physicsClientId=self._client,
+        )
 
     def drive(
         self,

@@ -1,9 +1,11 @@
 """Scenario sections for the simulated devices and light. Light to import."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from ..core.errors import InputError
+from ..core.lens import Lens
 from ..core.settings import Flag, Integer, NonNegative, Number, Positive, Section, Triple
 
 Rate = Annotated[Positive, Field(le=1000)]
@@ -74,3 +76,30 @@ class CameraSettings(DeviceSettings):
     """The noise in the dark, as a share of white."""
     shadows: Flag = True
     antialias: Flag = True
+
+    @property
+    def lens(self) -> Lens:
+        focal = self.focal_scale * max(self.width_px, self.height_px)
+        radial = (self.k1, self.k2, self.k3, self.k4)
+        tangential = (self.k1, self.k2, self.p1, self.p2, self.k3)
+        return Lens(
+            width=self.width_px,
+            height=self.height_px,
+            fx=focal,
+            fy=focal * self.aspect,
+            cx=(self.width_px - 1) / 2 + self.center_offset_px[0],
+            cy=(self.height_px - 1) / 2 + self.center_offset_px[1],
+            distortion=radial if self.model == "fisheye" else tangential,
+            model=self.model,
+        )
+
+    @model_validator(mode="after")
+    def _is_a_real_lens(self) -> Self:
+        foreign = (self.p1, self.p2) if self.model == "fisheye" else (self.k4,)
+        if any(foreign):
+            raise ValueError("p1 and p2 are for a pinhole lens, and k4 for a fisheye")
+        try:
+            _ = self.lens
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        return self

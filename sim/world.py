@@ -1,20 +1,20 @@
 """One PyBullet world, with its links addressed by name and posed in their own frames."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-import pybullet as bullet
 from numpy.typing import ArrayLike
 
 from ..assets.body import Link
 from ..assets.visual import Visual
 from ..core.arrays import Array, Pose
 from ..core.clock import NS_PER_S
-from ..core.pose import from_quaternion, pose, to_quaternion, transform
+from ..core.pose import from_quaternion, inverse, pose, to_quaternion, transform
+from .bullet import bullet, silenced
 from .render.scene import Item, Lighting, Scene
 from .urdf import to_urdf
 
@@ -42,6 +42,7 @@ class World:
         self.bodies: list[Sequence[Link]] = []
         self.handles: dict[str, Handle] = {}
         self.node_names: list[str] = []  # Of all that cameras see, in the order of `node_poses`.
+        self.mounts: dict[str, Pose] = {}  # Where each anchored body is held.
         self.before_step: list[Callable[[], None]] = []
         self.after_step: list[Callable[[], None]] = []
         self._rate_hz = rate_hz
@@ -51,16 +52,20 @@ class World:
         self._placers: list[Callable[[], Array]] = []
         self._scene: Scene | None = None
         self._anchors: dict[str, int] = {}
+        self._holds: dict[tuple[str, str], int] = {}
         self._closed = False
         bullet.setGravity(0, 0, -GRAVITY, physicsClientId=self.client)
-        bullet.setPhysicsEngineParameter(
-            fixedTimeStep=self.step_s,
-            numSolverIterations=50,
-            solverResidualThreshold=1e-12,
-            deterministicOverlappingPairs=1,
-            enableFileCaching=0,
-            physicsClientId=self.client,
-        )
+        with silenced():
+            bullet.setPhysicsEngineParameter(
+                fixedTimeStep=self.step_s,
+                # The default iterative solver lets a clamped part sag by millimetres; this one is
+                # exact, and quicker too. The small softness keeps redundant contacts solvable.
+                constraintSolverType=bullet.CONSTRAINT_SOLVER_LCP_DANTZIG,
+                globalCFM=1e-6,
+                deterministicOverlappingPairs=1,
+                enableFileCaching=0,
+                physicsClientId=self.client,
+            )
 
     def add(self, links: Sequence[Link], X_WB: Pose, *, fixed: bool = False) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -99,7 +104,7 @@ class World:
         if seen:
             self.add_looks(seen, lambda: np.array([self.pose_of(name) for name in seen]))
 
-    def add_looks(self, nodes: dict[str, Sequence[Visual]], place: Callable[[], Array]) -> None:
+    def add_looks(self, nodes: Mapping[str, Sequence[Visual]], place: Callable[[], Array]) -> None:
         """Things that cameras see; `place` gives their poses. They need not be bodies."""
         for name, visuals in nodes.items():
             node = len(self.node_names)
@@ -127,10 +132,11 @@ class World:
         R = from_quaternion(xyzw)
         return pose(position - R @ handle.center_of_mass, R)
 
-    def push(self, name: str, force_W: ArrayLike, p_L: ArrayLike | None = None) -> None:
-        """A force for the coming step, at a point of the link or else its centre of mass."""
+    def push(self, name: str, force_W: ArrayLike, p_W: ArrayLike | None = None) -> None:
+        """A force for the coming step, at a point in the world or else at the centre of mass."""
         handle = self.handles[name]
-        p_W = transform(self.pose_of(name), handle.center_of_mass if p_L is None else p_L)
+        if p_W is None:
+            p_W = transform(self.pose_of(name), handle.center_of_mass)
         bullet.applyExternalForce(
             handle.body, handle.index, force_W, p_W, bullet.WORLD_FRAME, self.client
         )
@@ -139,6 +145,7 @@ class World:
         """Hold a free body's root at a pose by a stiff mount. Call again to move the mount."""
         handle = self.handles[name]
         position, xyzw = transform(X_WB, handle.center_of_mass), to_quaternion(X_WB)
+        self.mounts[name] = X_WB
         if name not in self._anchors:
             self._anchors[name] = bullet.createConstraint(
                 *(handle.body, -1, -1, -1, bullet.JOINT_FIXED, (0, 0, 0), (0, 0, 0), position),
@@ -147,6 +154,29 @@ class World:
         bullet.changeConstraint(
             self._anchors[name], position, xyzw, maxForce=1e6, physicsClientId=self.client
         )
+
+    def hold(self, holder: str, held: str, force_n: float) -> None:
+        """Static friction between two clamped links: they keep the relative pose that they have.
+
+        PyBullet's own friction acts on velocity alone, so a clamped part creeps out by millimetres
+        whenever the arm swings. The hold takes the place of their contact, and slips above `force_n`.
+        """
+        a, b = self.handles[holder], self.handles[held]
+        X_AB = inverse(self.pose_of(holder) @ pose(a.center_of_mass)) @ self.pose_of(held)
+        X_AB = X_AB @ pose(b.center_of_mass)
+        constraint = self._holds[holder, held] = bullet.createConstraint(
+            *(a.body, a.index, b.body, b.index, bullet.JOINT_FIXED, (0, 0, 0)),
+            *(X_AB[:3, 3], (0, 0, 0), to_quaternion(X_AB)),
+            physicsClientId=self.client,
+        )
+        bullet.changeConstraint(constraint, maxForce=force_n, physicsClientId=self.client)
+
+    def release(self, holder: str, held: str) -> None:
+        bullet.removeConstraint(self._holds.pop((holder, held)), self.client)
+
+    def set_colliding(self, first: str, second: str, colliding: bool) -> None:
+        a, b = self.handles[first], self.handles[second]
+        bullet.setCollisionFilterPair(a.body, b.body, a.index, b.index, colliding, self.client)
 
     def contacts(self) -> Contacts:
         """The net force of the last step on the first of each pair of touching links."""
@@ -158,10 +188,22 @@ class World:
                 total[0] += pressure * n[0] + grip_u * u[0] + grip_v * v[0]
                 total[1] += pressure * n[1] + grip_u * u[1] + grip_v * v[1]
                 total[2] += pressure * n[2] + grip_u * u[2] + grip_v * v[2]
-        return {
+        forces = {
             (self._names[body_a, link_a], self._names[body_b, link_b]): np.array(total)
             for (body_a, body_b, link_a, link_b), total in sums.items()
         }
+        for pair, constraint in self._holds.items():
+            force = np.array(bullet.getConstraintState(constraint, self.client)[:3])
+            if force.size:  # Empty until the hold's first step.
+                forces[pair] = forces.get(pair, 0) + force
+        return forces
+
+    def settle(self, seconds: float) -> None:
+        """Let bodies come to rest where they were put, before the clock starts."""
+        for _ in range(round(seconds * self._rate_hz)):
+            for call in self.before_step:
+                call()
+            bullet.stepSimulation(self.client)
 
     def step(self) -> None:
         for call in self.before_step:

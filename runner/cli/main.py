@@ -18,6 +18,7 @@ COMMAND_MODULES = (
     "scenarios",
     "run",
     "doctor",
+    "model",
 )
 
 # The matrices and images are small: more threads only contend with each other and other runs.

@@ -1,0 +1,1 @@
+"""The refuelling cell: gripper, nozzle, adapter and their surroundings."""

@@ -1,0 +1,15 @@
+"""Missions are generators: each `yield` names the state and waits one control period."""
+
+from collections.abc import Generator
+from typing import TypeAlias, TypeVar
+
+Result = TypeVar("Result")
+Steps: TypeAlias = Generator[str, None, Result]
+
+
+class GiveUp(Exception):
+    """Ends a mission, for a reason named as in `target_lost`."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason

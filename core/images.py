@@ -1,0 +1,29 @@
+"""Image files, as RGB arrays."""
+
+from pathlib import Path
+
+import numpy as np
+
+from .arrays import Image
+from .errors import InputError
+
+
+def read_image(path: Path) -> Image:
+    import cv2
+
+    try:
+        rgb = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except cv2.error:
+        rgb = None
+    if rgb is None:
+        raise InputError(f"{path}: not a whole image in a known format, such as PNG or JPEG")
+    return np.asarray(rgb, np.uint8)
+
+
+def write_image(path: Path, rgb: Image) -> None:
+    """In the format that the path's suffix names."""
+    import cv2
+
+    path.write_bytes(cv2.imencode(path.suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes())

@@ -1,0 +1,61 @@
+"""Small convolutional networks, sized to train in minutes on a laptop's core."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import nn
+
+
+def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def _encoder(widths: Sequence[int]) -> list[nn.Module]:
+    """One level for each width, each at half the size of the last."""
+    levels: list[nn.Module] = [convolution(1, widths[0], stride=2, kernel=5)]
+    for inputs, outputs in pairwise(widths):
+        levels.append(nn.Sequential(convolution(inputs, outputs, 2), convolution(outputs, outputs)))
+    return levels
+
+
+class HeatmapNet(nn.Module):
+    """A U-Net that gives `heatmaps` logits and `extras` regressed planes at `stride`."""
+
+    def __init__(self, widths: Sequence[int], stride: int, heatmaps: int, extras: int) -> None:
+        super().__init__()
+        self.down = nn.ModuleList(_encoder(widths))
+        rising = list(reversed(widths[stride.bit_length() - 2 :]))
+        self.narrow = nn.ModuleList(convolution(a, b, kernel=1) for a, b in pairwise(rising))
+        self.merge = nn.ModuleList(convolution(width, width) for width in rising[1:])
+        self.head = nn.Conv2d(rising[-1], heatmaps + extras, 1)
+        assert self.head.bias is not None
+        nn.init.constant_(self.head.bias[:heatmaps], -4.0)  # Nearly every cell is background.
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        features, skips = images, []
+        for level in self.down:
+            skips.append(features)
+            features = level(features)
+        for narrow, merge in zip(self.narrow, self.merge, strict=True):
+            features = merge(
+                nn.functional.interpolate(narrow(features), scale_factor=2.0) + skips.pop()
+            )
+        output: torch.Tensor = self.head(features)
+        return output
+
+
+def patch_regressor(size: int, widths: Sequence[int], outputs: int) -> nn.Sequential:
+    """Maps a square patch to a few numbers."""
+    cells = (size >> len(widths)) ** 2
+    return nn.Sequential(
+        *_encoder(widths),
+        nn.Flatten(),
+        nn.Linear(widths[-1] * cells, 128),
+        nn.ReLU(inplace=True),
+        nn.Linear(128, outputs),
+    )

@@ -1,0 +1,1 @@
+"""Finding a known part: keypoint networks, their training, and edge alignment."""

@@ -1,0 +1,47 @@
+"""The recipe for the keypoint model of any part."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from ..assets.part import Part
+from ..assets.visual import Visual
+from ..perception.dataset import Example, read_dataset, write_dataset
+from ..perception.parts.evaluation import evaluate
+from ..sim.labelled_frames import labelled_frames
+from .models import Progress
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class PartRecipe:
+    part: Part
+    mounting: Sequence[Visual]  # What the part is fixed to, in its frame.
+    roll_deg: float  # The most that a camera may be rolled about it.
+
+    def write_dataset(self, folder: Path, frames: int, seed: int, progress: Progress) -> None:
+        rendered = labelled_frames(self.part, self.mounting, self.roll_deg, frames, seed)
+        counted = _reported(rendered, "rendering", frames, progress)
+        write_dataset(folder, self.part.name, len(self.part.keypoints), counted)
+
+    def train(self, data: Path, out: Path, effort: float, seed: int, progress: Progress) -> None:
+        from ..perception.parts.training import train
+
+        train(self.part, self._examples(data), out, effort=effort, seed=seed, report=progress)
+
+    def evaluate(self, model: Path, data: Path, progress: Progress) -> dict[str, float | None]:
+        examples = self._examples(data)
+        return evaluate(
+            model, self.part, _reported(examples, "evaluating", len(examples), progress)
+        )
+
+    def _examples(self, data: Path) -> list[Example]:
+        return read_dataset(data, self.part.name, len(self.part.keypoints))
+
+
+def _reported(items: Iterable[Item], job: str, total: int, progress: Progress) -> Iterator[Item]:
+    for item in items:
+        yield item
+        progress(job, total)

@@ -1,0 +1,1 @@
+"""The GP25 refuelling cell: its task, scoring, models and shipped scenarios."""

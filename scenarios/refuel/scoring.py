@@ -1,0 +1,131 @@
+"""The metrics of a refuelling run."""
+
+import math
+
+import numpy as np
+
+from ...assets.refuel.adapter import SYMMETRY
+from ...assets.refuel.gripper import ARM, JAWS
+from ...assets.refuel.nozzle import X_NP
+from ...core.arrays import Pose
+from ...core.clock import to_s
+from ...core.interfaces import Tick
+from ...core.pose import inverse, nearest_symmetric, separation
+from ...sim.refuel.coupling import is_locked, seat_on_adapter
+from ...sim.refuel.layout import ADAPTER_AT, NOZZLE_AT, waypoint_joints
+from ...sim.world import World
+from ..task import Metrics
+
+_PARTS = ("nozzle", "adapter")
+_GRIPPER = frozenset(("gripper", *JAWS))
+_INTENDED = {frozenset(("nozzle", other)) for other in (*_GRIPPER, "holder", "adapter")}
+_COLLISION_N = 5.0
+_RIM_M = 0.05  # An angle counts toward rebound as the arc that it makes at this radius.
+
+
+def _servoing(tick: Tick, part: str) -> bool:
+    return tick.decision.state == f"servo_{part}"
+
+
+def _moved_on(tick: Tick) -> bool:
+    """Whether a servo that has just ended did so by converging."""
+    return tick.decision.state != "stopped"
+
+
+class ServoTimer:
+    def __init__(self) -> None:
+        self._started_ns: dict[str, int] = {}
+        self._frames = dict.fromkeys(_PARTS, 0)
+        self._took: dict[str, tuple[float, int]] = {}
+
+    def observe(self, tick: Tick) -> None:
+        for part in _PARTS:
+            if part in self._started_ns:
+                self._frames[part] += len(tick.inbox.get(part, ()))
+            if _servoing(tick, part):
+                self._started_ns.setdefault(part, tick.now_ns)
+            elif (started_ns := self._started_ns.pop(part, None)) is not None and _moved_on(tick):
+                self._took[part] = (to_s(tick.now_ns - started_ns), self._frames[part])
+
+    def metrics(self) -> Metrics:
+        if len(self._took) < len(_PARTS):
+            return {}
+        seconds, frames = max(self._took.values())
+        return {"servo_time_s": seconds, "servo_iterations": frames}
+
+
+class ServoErrorScorer:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        joints = waypoint_joints()
+        self._X_GP_taught = {
+            part: inverse(ARM.forward(joints[f"{part}_view"])) @ X_WP
+            for part, X_WP in zip(_PARTS, (NOZZLE_AT, ADAPTER_AT), strict=True)
+        }
+        self._first_m: dict[str, float] = {}
+        self._least_m: dict[str, float] = {}
+        self._metrics: dict[str, float] = {}
+
+    def observe(self, tick: Tick) -> None:
+        for part in _PARTS:
+            if _servoing(tick, part):
+                distance, angle = self.error(part)
+                size = distance + angle * _RIM_M
+                first = self._first_m.setdefault(part, size)
+                least = self._least_m[part] = min(size, self._least_m.get(part, size))
+                # At first the arm may still be finishing the move that brought it here.
+                rebound = 1e3 * (size - least) if least < first / 2 else 0.0
+                worst = self._metrics.get("servo_rebound_mm", 0.0)
+                self._metrics["servo_rebound_mm"] = max(worst, rebound)
+            elif self._least_m.pop(part, None) is not None and _moved_on(tick):
+                distance, angle = self.error(part)
+                self._metrics[f"{part}_error_mm"] = 1e3 * distance
+                self._metrics[f"{part}_error_deg"] = math.degrees(angle)
+
+    def error(self, part: str) -> tuple[float, float]:
+        """The part's distance and angle from its taught pose, as seen from the gripper."""
+        taught = self._X_GP_taught[part]
+        X_GB: Pose = inverse(self._world.pose_of("gripper")) @ self._world.pose_of(part)
+        X_GP = X_GB @ X_NP if part == "nozzle" else nearest_symmetric(X_GB, taught, SYMMETRY)
+        return separation(X_GP, taught)
+
+    def metrics(self) -> Metrics:
+        return dict(self._metrics)
+
+
+class ContactScorer:
+    """Looks at every physics step, since an impact lasts less than a control period."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._peak_n = 0.0
+        self._collided: set[frozenset[str]] = set()
+        self._tip_error_mm: float | None = None
+        self.forces_n = {"gripper": 0.0, "adapter": 0.0}
+        world.after_step.append(self._after_step)
+
+    def _after_step(self) -> None:
+        on_gripper, on_adapter = np.zeros(3), np.zeros(3)
+        for (first, second), force in self._world.contacts().items():
+            if first in _GRIPPER or second in _GRIPPER:
+                on_gripper += force if first in _GRIPPER else -force
+            if "adapter" in (first, second):
+                on_adapter += force if first == "adapter" else -force
+                if self._tip_error_mm is None and "nozzle" in (first, second):
+                    self._tip_error_mm = 1e3 * math.hypot(*seat_on_adapter(self._world)[:2, 3])
+            pair = frozenset((first, second))
+            if pair not in _INTENDED and math.hypot(*force) > _COLLISION_N:
+                self._collided.add(pair)
+        self.forces_n = {"gripper": math.hypot(*on_gripper), "adapter": math.hypot(*on_adapter)}
+        self._peak_n = max(self._peak_n, *self.forces_n.values())
+
+    def observe(self, tick: Tick) -> None:
+        """Nothing here depends on the mission's state."""
+
+    def metrics(self) -> Metrics:
+        return {
+            "locked": is_locked(self._world),
+            "collisions": len(self._collided),
+            "peak_force_n": self._peak_n,
+            "tip_error_mm": self._tip_error_mm,
+        }

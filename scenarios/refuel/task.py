@@ -1,0 +1,78 @@
+"""The refuelling task and the shape of its scenario files."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import DirectoryPath, Field
+
+from ...controllers.refuel.settings import RefuelSettings
+from ...core.settings import NonNegative, Section
+from ...sim.refuel.settings import RefuelDevices, RefuelWorld
+from ..schema import Scenario
+from ..task import Metric, Task
+
+
+class RefuelPerception(Section):
+    nozzle_model: DirectoryPath | None = None
+    """A folder made by `twinyard model train nozzle`, in place of the shipped model."""
+    adapter_model: DirectoryPath | None = None
+    """A folder made by `twinyard model train adapter`, in place of the shipped model."""
+    latency_s: Annotated[NonNegative, Field(le=10)] = 0.02
+    """The processing time that simulation charges for each frame."""
+
+
+class RefuelScenario(Scenario):
+    world: RefuelWorld = RefuelWorld()
+    """The truth, hidden from the controller."""
+    devices: RefuelDevices = RefuelDevices()
+    """How the simulated devices really behave, hidden from the controller."""
+    controller: RefuelSettings = RefuelSettings()
+    """What the controller is told."""
+    perception: RefuelPerception = RefuelPerception()
+    """The models and settings of the perception stages."""
+
+
+_ERROR = "of the {}'s mating frame from its taught place, seen from the gripper, at convergence"
+
+TASK = Task(
+    name="refuel",
+    summary="A Yaskawa GP25 picks up a fuel nozzle and locks it onto a wing, by camera alone",
+    folder=Path(__file__).parent,
+    scenario_type=RefuelScenario,
+    metrics={
+        "locked": Metric("The lugs are behind the hooks and the nozzle is turned home", bool),
+        "collisions": Metric("Pairs of parts that met, unintended, with more than 5 N"),
+        "peak_force_n": Metric("The largest net contact force on the gripper or on the adapter"),
+        "servo_time_s": Metric("The time that the slower servo took", needs_truth=False),
+        "servo_iterations": Metric("The frames that the slower servo used", needs_truth=False),
+        "servo_rebound_mm": Metric("The most that a servo's error grew again once halved"),
+        "tip_error_mm": Metric(
+            "The held nozzle's distance from the adapter's axis at first contact"
+        ),
+        "nozzle_error_mm": Metric("Distance " + _ERROR.format("nozzle")),
+        "nozzle_error_deg": Metric("Angle " + _ERROR.format("nozzle")),
+        "adapter_error_mm": Metric("Distance " + _ERROR.format("adapter")),
+        "adapter_error_deg": Metric(
+            "Angle, modulo 120 degrees of roll, " + _ERROR.format("adapter")
+        ),
+    },
+    states=(
+        "start",
+        "servo_nozzle",
+        "approach_nozzle",
+        "insert_nozzle",
+        "grasp",
+        "lift",
+        "carry",
+        "servo_adapter",
+        "approach_adapter",
+        "insert_adapter",
+        "twist",
+        "coupled",
+        "stopped",
+    ),
+    devices={"arm": "arm", "gripper": "gripper", "forward_camera": "camera", "up_camera": "camera"},
+    bodies=("gripper", "nozzle", "adapter"),
+    wiring_class=f"{__package__}.wiring:RefuelWiring",
+    models={name: f"{__package__}.models:{name.upper()}" for name in ("nozzle", "adapter")},
+)
