@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Literal, Self
 
+from ..core.arrays import Array
 from ..core.clock import to_ns
 from ..core.interfaces import Controller, Decision, Rig, Tick
 from ..core.messages import GUARD, GuardStatus, Inbox
 from ..core.taught import Taught
 from ..scenarios.schema import Scenario
-from ..scenarios.task import Metrics, Task, Wiring
+from ..scenarios.task import Metrics, SignalSource, Task, Wiring
 from ..sim.rig import SimRig
 from .stages import Perception
 
@@ -24,6 +25,8 @@ class Assembly:
     perception: Perception
     truth: SimRig | None = None  # For scoring, recording and display; never for the controller.
     observers: tuple[Callable[[Tick], None], ...] = ()
+    request_stop: Callable[[str], None] | None = None  # Through the guard, from any thread.
+    shadow: bool = False  # Nothing moves, so the run goes on until its timeout.
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,10 @@ class Episode:
         try:
             self.controller: Controller = self.wiring.controller(self.parts.taught)
             self._scorers = self.wiring.scorers(self.parts.truth)
+            self._sources = [each for each in self._scorers if isinstance(each, SignalSource)]
             self.observers = [*(scorer.observe for scorer in self._scorers), *self.parts.observers]
             self.ending: Ending | None = None
+            self._stopping = False
             self._due_ns = self.now_ns = self.parts.rig.now_ns
             self.inbox: Inbox = self.parts.rig.read()  # What the next step will decide on.
         except BaseException:
@@ -84,7 +89,10 @@ class Episode:
         for status in tick.inbox.get(GUARD, ()):
             if isinstance(status, GuardStatus) and status.mode == "stopped":
                 return Ending("safety_stop", status.reason)
-        if tick.decision.finished:
+            self._stopping |= isinstance(status, GuardStatus) and status.mode == "stopping"
+        if self._stopping:  # No other ending may hide a safety stop that is under way.
+            return None
+        if tick.decision.finished and not self.parts.shadow:
             failure = tick.decision.failure
             return Ending("gave_up", failure) if failure else Ending("finished")
         if tick.now_ns >= to_ns(self.scenario.timeout_s):
@@ -97,6 +105,10 @@ class Episode:
         for scorer in self._scorers:
             values.update(scorer.metrics())
         return values
+
+    def true_signals(self) -> dict[str, float | Array]:
+        """What the scorers offer for plots, as of the last tick. Empty on hardware."""
+        return {name: value for each in self._sources for name, value in each.signals().items()}
 
     def close(self) -> None:
         self.parts.rig.close()

@@ -6,13 +6,15 @@ import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, runtime_checkable
 
 if TYPE_CHECKING:
+    from ..core.arrays import Array
     from ..core.interfaces import Controller, Stage, Tick
     from ..core.kinematics import SerialArm
     from ..core.taught import Taught, Waypoint
     from ..sim.rig import SimRig
+    from .presentation import Presentation
     from .schema import Scenario
 
 Metrics: TypeAlias = dict[str, float | int | bool | None]
@@ -32,6 +34,14 @@ class Scorer(Protocol):
 
     def metrics(self) -> Metrics:
         """The values so far; None for those that have not come about."""
+
+
+@runtime_checkable
+class SignalSource(Protocol):
+    """A scorer that also offers truth for plots. No controller sees it."""
+
+    def signals(self) -> Mapping[str, float | Array]:
+        """The values for the period last observed, named as `true_<what>_<unit>`."""
 
 
 class Wiring(Protocol):
@@ -76,8 +86,16 @@ class Task:
     devices: Mapping[str, DeviceKind]
     bodies: tuple[str, ...]  # Those recorded as truth; faults may push them.
     wiring_class: str  # As `module:Class`; it takes the scenario.
+    drivers: Mapping[str, str] = field(default_factory=dict)  # To emulate; default: by kind.
     models: Mapping[str, str] = field(default_factory=dict)  # Each recipe, as `module:NAME`.
+    presentation_name: str | None = None  # Its `Presentation`, as `module:NAME`.
 
     def wire(self, scenario: Scenario) -> Wiring:
         wiring: Wiring = pkgutil.resolve_name(self.wiring_class)(scenario)
         return wiring
+
+    def presentation(self) -> Presentation:
+        from .presentation import Presentation
+
+        name = self.presentation_name
+        return pkgutil.resolve_name(name) if name else Presentation()

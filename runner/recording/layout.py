@@ -13,6 +13,7 @@ READING = "/reading/"  # From a device, a stage or the guard.
 IMAGE = "/image/"  # The pixels of the reading before it.
 COMMAND = "/command/"
 SIGNAL = "/signal/"
+TRUE_SIGNAL = "/true_signal/"  # From the scorers.
 STATE = "/state"
 TICK = "/tick"  # Closes each period: what came since the last one belongs to it.
 TRUTH = "/truth/"

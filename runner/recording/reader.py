@@ -127,14 +127,21 @@ class Recording:
 
     def signals(self) -> dict[str, Series]:
         """The controller's signals, each at the times when it gave one."""
+        return self._signals(layout.SIGNAL)
+
+    def true_signals(self) -> dict[str, Series]:
+        """The scorers' signals, such as contact force. Empty on hardware."""
+        return self._signals(layout.TRUE_SIGNAL)
+
+    def _signals(self, prefix: str) -> dict[str, Series]:
         samples = defaultdict(list)
-        for topic, now_ns, data in self.messages(layout.SIGNAL):
+        for topic, now_ns, data in self.messages(prefix):
             value = codec.unpack_array(orjson.loads(data))
-            samples[topic.removeprefix(layout.SIGNAL)].append((now_ns, value))
+            samples[topic.removeprefix(prefix)].append((now_ns, value))
         return {name: Series.of(each) for name, each in samples.items()}
 
     def truth(self) -> dict[str, Series]:
-        """By body, rows of position and quaternion: x, y, z, then x, y, z, w. None on hardware."""
+        """By body, rows of position, then quaternion xyzw. Empty on hardware."""
         samples = defaultdict(list)
         for topic, now_ns, data in self.messages(layout.TRUTH):
             truth = orjson.loads(data)

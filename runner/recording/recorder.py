@@ -66,9 +66,11 @@ class Recorder:
                     entries.append(self._typed(layout.READING + name, message.captured_ns, message))
         for name, command in decision.commands.items():
             entries.append(self._typed(layout.COMMAND + name, now_ns, command))
-        for name, value in decision.signals.items():
-            packed = codec.pack_array(value)
-            entries.append(self._json(layout.SIGNAL + name, _SIGNAL_SCHEMA, now_ns, packed))
+        true_signals = self._episode.true_signals()
+        for topic, signals in (layout.SIGNAL, decision.signals), (layout.TRUE_SIGNAL, true_signals):
+            for name, value in signals.items():
+                packed = codec.pack_array(value)
+                entries.append(self._json(topic + name, _SIGNAL_SCHEMA, now_ns, packed))
         state = (decision.state, frozenset(decision.stages), decision.finished, decision.failure)
         if state != self._state:
             self._state = state
@@ -96,7 +98,8 @@ class Recorder:
         if rate_hz == "all":
             entries.append(self._image(camera, frame, "png"))
         elif rate_hz > 0:
-            if self._frame_tickers.setdefault(camera, Ticker(rate_hz)).fires(frame.captured_ns):
+            ticker = self._frame_tickers.setdefault(camera, Ticker(rate_hz))
+            if ticker.fires(frame.captured_ns):
                 entries.append(self._image(camera, frame, "jpeg"))
         return entries
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...assets.refuel.adapter import SYMMETRY
 from ...assets.refuel.gripper import ARM, JAWS
 from ...assets.refuel.nozzle import X_NP
-from ...core.arrays import Pose
+from ...core.arrays import Array, Pose
 from ...core.clock import to_s
 from ...core.interfaces import Tick
 from ...core.pose import inverse, nearest_symmetric, separation
@@ -65,11 +65,15 @@ class ServoErrorScorer:
         self._first_m: dict[str, float] = {}
         self._least_m: dict[str, float] = {}
         self._metrics: dict[str, float] = {}
+        self._signals: dict[str, float] = {}
 
     def observe(self, tick: Tick) -> None:
+        self._signals = {}
         for part in _PARTS:
             if _servoing(tick, part):
                 distance, angle = self.error(part)
+                self._signals["true_error_mm"] = 1e3 * distance
+                self._signals["true_error_deg"] = math.degrees(angle)
                 size = distance + angle * _RIM_M
                 first = self._first_m.setdefault(part, size)
                 least = self._least_m[part] = min(size, self._least_m.get(part, size))
@@ -92,6 +96,9 @@ class ServoErrorScorer:
     def metrics(self) -> Metrics:
         return dict(self._metrics)
 
+    def signals(self) -> dict[str, float]:
+        return self._signals
+
 
 class ContactScorer:
     """Looks at every physics step, since an impact lasts less than a control period."""
@@ -102,6 +109,7 @@ class ContactScorer:
         self._collided: set[frozenset[str]] = set()
         self._tip_error_mm: float | None = None
         self.forces_n = {"gripper": 0.0, "adapter": 0.0}
+        self._rising_n = self._period_peaks_n = [0.0, 0.0]
         world.after_step.append(self._after_step)
 
     def _after_step(self) -> None:
@@ -118,9 +126,13 @@ class ContactScorer:
                 self._collided.add(pair)
         self.forces_n = {"gripper": math.hypot(*on_gripper), "adapter": math.hypot(*on_adapter)}
         self._peak_n = max(self._peak_n, *self.forces_n.values())
+        self._rising_n = list(map(max, self._rising_n, self.forces_n.values()))
 
     def observe(self, tick: Tick) -> None:
-        """Nothing here depends on the mission's state."""
+        self._period_peaks_n, self._rising_n = self._rising_n, [0.0, 0.0]
+
+    def signals(self) -> dict[str, Array]:
+        return {"true_force_n": np.array(self._period_peaks_n)}
 
     def metrics(self) -> Metrics:
         return {

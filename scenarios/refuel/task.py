@@ -74,5 +74,6 @@ TASK = Task(
     devices={"arm": "arm", "gripper": "gripper", "forward_camera": "camera", "up_camera": "camera"},
     bodies=("gripper", "nozzle", "adapter"),
     wiring_class=f"{__package__}.wiring:RefuelWiring",
+    presentation_name=f"{__package__}.presentation:PRESENTATION",
     models={name: f"{__package__}.models:{name.upper()}" for name in ("nozzle", "adapter")},
 )
