@@ -267,16 +267,25 @@ def store_rgb(call: _Call, words: Any, array: Any, *indices: Any) -> Any:
     return call.context.get_dummy_value()
 
 
-@_returns(lambda array, _: types.UniTuple(_common(array), 2))
-def gather_pairs(call: _Call, array: Any, offsets: Any) -> Any:
-    """`flat[offsets]` and `flat[offsets + 1]`, with one load a lane."""
-    builder, pair = call.builder, ir.IntType(64)
-    first = call.address(array, (), _I32)
-    pairs = ir.VectorType(pair, LANES)(ir.Undefined)
-    for lane in map(_I32, range(LANES)):
-        offset = builder.zext(builder.extract_element(offsets[0], lane), pair)
-        pointer = builder.bitcast(builder.gep(first, [offset]), pair.as_pointer())
-        pairs = builder.insert_element(pairs, builder.load(pointer, align=4, typ=pair), lane)
-    both = builder.bitcast(pairs, _stored(call, array, 2 * LANES))
-    halves = [call.shuffle(both, list(range(n, 2 * LANES, 2))) for n in (0, 1)]
-    return cgutils.pack_array(builder, halves)
+def _gather(width: int) -> _Emitter:
+    def emit(call: _Call, array: Any, offsets: Any) -> Any:
+        builder, run = call.builder, _stored(call, array, width)
+        first, table = call.address(array, (), _I32), call.address(offsets, (), _I32)
+        parts = []
+        for lane in range(LANES):
+            offset = builder.load(builder.gep(table, [_I32(lane)]), typ=_I32)
+            start = builder.gep(first, [builder.zext(offset, cgutils.intp_t)])
+            parts.append(builder.load(builder.bitcast(start, run.as_pointer()), align=4, typ=run))
+        while len(parts) > 1:
+            joined = list(range(2 * parts[0].type.count))
+            parts = [
+                call.shuffle(a, joined, b) for a, b in zip(parts[::2], parts[1::2], strict=True)
+            ]
+        orders = [list(range(n, width * LANES, width)) for n in range(width)]
+        return cgutils.pack_array(builder, [call.shuffle(parts[0], order) for order in orders])
+
+    return _returns(lambda array, _: types.UniTuple(_common(array), width))(emit)
+
+
+# `array.flat[offsets]`, `array.flat[offsets + 1]` and so on, for an array of 16 offsets.
+gather_pairs, gather_quads = _gather(2), _gather(4)

@@ -9,6 +9,7 @@ from ...core.arrays import Array, Image, Pose
 from ...core.errors import InputError
 from ...core.lens import Lens
 from ...core.pose import inverse
+from .patches import empty_patches
 from .rays import RayGrid
 from .scene import Lighting, Scene
 from .sensor import Sensor, develop, radiance_buffer
@@ -71,7 +72,7 @@ class Renderer:
         radiance = radiance_buffer(height, width)
         shade(
             grid.blocks,
-            samples,
+            len(samples) > 1,
             triangles,
             origins,
             fragments,
@@ -79,12 +80,13 @@ class Renderer:
             X_CI.astype(np.float32),
             _lights(lighting, X_CW[:3, :3]),
             shadows,
+            empty_patches(),
             radiance,
         )
         return Picture(
             develop(self.sensor, radiance, height, width, noise_seed),
-            depths[:height, :width].copy() if depth else None,
-            instances[:height, :width].copy() if mask else None,
+            np.ascontiguousarray(depths[:height, :width]) if depth else None,
+            np.ascontiguousarray(instances[:height, :width]) if mask else None,
         )
 
 

@@ -28,9 +28,9 @@ from .vectors import clamp
 _CODES = np.arange(256) / 255
 LINEAR_FROM_SRGB = np.where(_CODES <= 0.04045, _CODES / 12.92, ((_CODES + 0.055) / 1.055) ** 2.4)
 _KNEE = 0.0031308
-# Above its knee, the sRGB curve is within 0.01 of a code of this polynomial in light ** 0.25.
-_ROOTS = np.linspace(_KNEE**0.25, 1, 64)
-_CURVE = tuple(np.polyfit(_ROOTS, 255 * (1.055 * _ROOTS ** (4 / 2.4) - 0.055), 5).tolist())
+# Above its knee, the sRGB curve is within 0.03 of a code of this polynomial in the root of light.
+_ROOTS = np.polynomial.chebyshev.chebpts1(64) * (1 - _KNEE**0.5) / 2 + (1 + _KNEE**0.5) / 2
+_CURVE = tuple(np.polyfit(_ROOTS, 255 * (1.055 * _ROOTS ** (2 / 2.4) - 0.055), 7).tolist())
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,9 @@ def _gaussian(counter: Lanes, keys: Buffer) -> Lanes:
 @inlined
 def _encode(light: Lanes) -> Lanes:
     light = clamp(light, 0.0, 1.0)
-    root, (a, b, c, d, e, f) = sqrt(sqrt(light)), _CURVE
-    curve = fma(fma(fma(fma(fma(a, root, b), root, c), root, d), root, e), root, f)
+    root, curve = sqrt(light), spread(_CURVE[0])
+    for coefficient in _CURVE[1:]:
+        curve = fma(curve, root, coefficient)
     return truncate(where(light < _KNEE, light * (12.92 * 255), curve) + 0.5)
 
 

@@ -1,7 +1,10 @@
-"""Lights each fragment once per pixel and sums the fragments, in linear light.
+"""Textures, shadows and lights the patches, and sums them in linear light.
 
 colour = albedo (ambient + sun n.l lit) + specular sun lit (n.h)^shininess, with the ambient
 light blended from ground to sky by the normal's height.
+
+Each step is a short loop over a strip's patches, so that the processor overlaps its passes. One
+loop through all the steps would wait on its own results.
 """
 
 from typing import NamedTuple
@@ -9,13 +12,35 @@ from typing import NamedTuple
 import numpy as np
 
 from .compiling import Buffer, inlined, kernel
-from .lanes import Lanes, bits, fma, largest, least, load, most, spread, store_block, where
-from .rays import BLOCK, block_rays
-from .scene import NORMAL, SHININESS, SPECULAR, TEXTURE, UV, Surfaces
-from .shadows import ShadowMap, sunlit
-from .textures import sample
-from .triangles import EDGE_1, EDGE_2, ITEM, PLANE, SOURCE, WEIGHT_1, WEIGHT_2
-from .vectors import Vector, clamp, dot, minus, plus_times, power, rotated, times, unit, vector_at
+from .lanes import Lanes, bits, least, load, spread, store, store_block, where
+from .patches import (
+    FLAT_NORMAL,
+    LIT,
+    POINT,
+    SHARE,
+    SMOOTH_NORMAL,
+    STRIP,
+    TEXEL,
+    TEXTURE_PLACE,
+    Patches,
+    interpolate,
+)
+from .rays import BLOCK
+from .scene import SHININESS, SPECULAR, TEXTURE, Surfaces
+from .shadows import ShadowMap, locate_in_map, sunlit
+from .textures import bilinear, locate, mip_level
+from .vectors import (
+    Vector,
+    clamp,
+    dot,
+    length,
+    load_vector,
+    plus_times,
+    power,
+    rotated,
+    store_vector,
+    unit,
+)
 from .visibility import Fragments
 
 
@@ -31,47 +56,86 @@ class Lights(NamedTuple):
 
 
 @inlined
-def _covered(coverage: Lanes, samples: Buffer) -> tuple[Lanes, Lanes, Lanes]:
-    """The covered share of each pixel and its centroid, which always lies on the triangle."""
-    count = du = dv = spread(0.0)
-    if len(samples) == 1 or not bits(coverage < (1 << len(samples)) - 1):
-        return where(coverage > 0, 1.0, 0.0), du, dv
-    for s in range(len(samples)):
-        hit = where((coverage & (1 << s)) > 0, 1.0, 0.0)
-        count, du, dv = count + hit, fma(hit, samples[s, 0], du), fma(hit, samples[s, 1], dv)
-    each = 1.0 / most(count, 1.0)
-    return count * (np.float32(1) / np.float32(len(samples))), du * each, dv * each
+def _look_up(patches: Patches, count: int, patch: int, offsets: Lanes, lanes: Vector) -> int:
+    patches.lookup_patches[np.uint32(count)] = patch
+    store(offsets, patches.lookup_offsets, count)
+    store_vector(lanes, patches.lookup_lanes, count, 0)
+    return count + 1
 
 
 @inlined
-def _blend(corners: Buffer, column: int, second: Lanes, third: Lanes) -> Lanes:
-    first = corners[0, column]
-    return fma(corners[1, column] - first, second, fma(corners[2, column] - first, third, first))
+def _texture(patches: Patches, count: int, surfaces: Surfaces) -> None:
+    """Trilinear filtering: a bilinear look-up in each of two mip levels."""
+    lanes, levels, lookups = patches.lanes, surfaces.mip_levels, 0
+    for n in range(count):
+        first = surfaces.materials[patches.items[n], TEXTURE]
+        if first >= 0:
+            u, v, footprint = load_vector(lanes, n, TEXTURE_PLACE)
+            detail = mip_level(footprint, levels[np.uint32(first), 3])
+            level, coarse = np.uint32(first) + np.uint32(detail), detail - np.floor(detail)
+            offsets, right, down = locate(levels[level], u, v)
+            lookups = _look_up(patches, lookups, n, offsets, (right, down, 1.0 - spread(coarse)))
+            if coarse > 0:
+                offsets, right, down = locate(levels[level + np.uint32(1)], u, v)
+                lookups = _look_up(patches, lookups, n, offsets, (right, down, spread(coarse)))
+            store_vector((0.0, 0.0, 0.0), lanes, n, TEXEL)
+    for k in range(lookups):
+        n, (right, down, weight) = (
+            patches.lookup_patches[k],
+            load_vector(patches.lookup_lanes, k, 0),
+        )
+        color = bilinear(surfaces.texels, patches.lookup_offsets[k], right, down)
+        store_vector(plus_times(load_vector(lanes, n, TEXEL), color, weight), lanes, n, TEXEL)
 
 
 @inlined
-def _scalar_dot(a: Vector, b: Vector) -> Lanes:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+def _orient(patches: Patches, count: int, X_CI: Buffer, to_sun: Vector) -> None:
+    lanes = patches.lanes
+    for n in range(count):
+        normal = unit(rotated(X_CI[patches.items[n]], load_vector(lanes, n, SMOOTH_NORMAL)))
+        store_vector(normal, lanes, n, SMOOTH_NORMAL)
+        faces_sun = (load(lanes, n, SHARE) > 0.0) & (dot(normal, to_sun) > 0.0)
+        store(where(faces_sun, 1.0, 0.0), lanes, n, LIT)
 
 
 @inlined
-def _texture_step(
-    triangle: Buffer, corners: Buffer, level: Buffer, step: Vector, second: Lanes, third: Lanes
-) -> Lanes:
-    """The squared texels crossed, at unit range, when the ray changes by `step`."""
-    closing = _scalar_dot(vector_at(triangle, PLANE), step)
-    d2 = fma(second, -closing, _scalar_dot(vector_at(triangle, EDGE_1), step) * triangle[WEIGHT_1])
-    d3 = fma(third, -closing, _scalar_dot(vector_at(triangle, EDGE_2), step) * triangle[WEIGHT_2])
-    u, v = corners[0, UV], corners[0, UV + 1]
-    du = fma(d2, corners[1, UV] - u, d3 * (corners[2, UV] - u)) * level[1]
-    dv = fma(d2, corners[1, UV + 1] - v, d3 * (corners[2, UV + 1] - v)) * level[2]
-    return fma(du, du, dv * dv)
+def _shadow(patches: Patches, count: int, shadows: ShadowMap) -> None:
+    lanes, lookups = patches.lanes, 0
+    for n in range(count):
+        if bits(load(lanes, n, LIT) > 0.0):
+            point, plane = load_vector(lanes, n, POINT), load_vector(lanes, n, FLAT_NORMAL)
+            offsets, probe = locate_in_map(shadows, point, plane)
+            lookups = _look_up(patches, lookups, n, offsets, probe)
+    for k in range(lookups):
+        n, probe = patches.lookup_patches[k], load_vector(patches.lookup_lanes, k, 0)
+        lit = sunlit(shadows, patches.lookup_offsets[k], probe)
+        store(lit * load(lanes, n, LIT), lanes, n, LIT)
+
+
+@inlined
+def _color(lanes: Buffer, n: int, material: Buffer, lights: Lights) -> Vector:
+    normal, lit = load_vector(lanes, n, SMOOTH_NORMAL), load(lanes, n, LIT)
+    facing = dot(normal, lights.to_sun)
+    ambient = plus_times(lights.sideways, lights.upwards, dot(normal, lights.up))
+    r, g, b = plus_times(ambient, lights.sun, facing * lit)
+    r, g, b = r * material[0], g * material[1], b * material[2]
+    if material[TEXTURE] >= 0:
+        texel = load_vector(lanes, n, TEXEL)
+        r, g, b = r * texel[0], g * texel[1], b * texel[2]
+    if material[SPECULAR] > 0 and bits(lit > 0.0):
+        point = load_vector(lanes, n, POINT)
+        away = plus_times(point, lights.to_sun, 0.0 - length(point))  # Against the halfway vector.
+        alignment = dot(normal, away) / (0.0 - length(away))
+        gloss = power(clamp(alignment, 1e-6, 1.0), material[SHININESS])
+        gloss *= lit * least(facing * 8.0, 1.0)  # Fades out towards the dark side.
+        r, g, b = plus_times((r, g, b), lights.sun, gloss * material[SPECULAR])
+    return r, g, b
 
 
 @kernel
 def shade(
     blocks: Buffer,
-    samples: Buffer,
+    antialias: bool,
     triangles: Buffer,
     origins: Buffer,
     fragments: Fragments,
@@ -79,66 +143,35 @@ def shade(
     X_CI: Buffer,
     lights: Lights,
     shadows: ShadowMap,
+    patches: Patches,
     radiance: Buffer,
 ) -> None:
     """Fills `radiance`, of shape (3, height, width) padded to whole blocks."""
+    shadowed = shadows.heights.size > 0
     for row in range(blocks.shape[0]):
-        for column in range(blocks.shape[1]):
-            block, open_sky = blocks[row, column], spread(1.0)
-            red = green = blue = spread(0.0)
-            for n in range(fragments.spans[row, column, 0], fragments.spans[row, column, 1]):
-                index = np.uint32(fragments.triangles[n])
-                triangle, item = triangles[index], np.uint32(origins[index, ITEM])
-                corners = surfaces.vertices[np.uint32(origins[index, SOURCE])]
-                material = surfaces.materials[item]
-
-                share, du, dv = _covered(load(fragments.coverage, n), samples)
-                seen, ray = share > 0.0, block_rays(block, du, dv)
-                distance = where(seen, 1.0 / dot(vector_at(triangle, PLANE), ray), 0.0)
-                second = dot(vector_at(triangle, EDGE_1), ray) * triangle[WEIGHT_1] * distance
-                third = dot(vector_at(triangle, EDGE_2), ray) * triangle[WEIGHT_2] * distance
-                second, third = clamp(second, 0.0, 1.0), clamp(third, 0.0, 1.0)
-                normal_I = (
-                    _blend(corners, NORMAL, second, third),
-                    _blend(corners, NORMAL + 1, second, third),
-                    _blend(corners, NORMAL + 2, second, third),
-                )
-                normal = unit(rotated(X_CI[item], normal_I))
-
-                facing = dot(normal, lights.to_sun)
-                lit = where(seen & (facing > 0.0), 1.0, 0.0)
-                if shadows.heights.size and bits(lit > 0.0):
-                    lit *= sunlit(shadows, times(ray, distance), vector_at(triangle, PLANE))
-                light = plus_times(lights.sideways, lights.upwards, dot(normal, lights.up))
-                r, g, b = plus_times(light, lights.sun, facing * lit)
-                r, g, b = r * material[0], g * material[1], b * material[2]
-
-                first = int(material[TEXTURE])
-                if first >= 0:
-                    level = surfaces.mip_levels[first]
-                    across = _texture_step(
-                        triangle, corners, level, vector_at(block, 3), second, third
+        for left in range(0, blocks.shape[1], STRIP):
+            strip = blocks[row][left : left + STRIP]
+            spans = fragments.spans[row][left : left + STRIP]
+            count = interpolate(
+                strip, spans, antialias, shadowed, triangles, origins, fragments, surfaces, patches
+            )
+            _texture(patches, count, surfaces)
+            _orient(patches, count, X_CI, lights.to_sun)
+            if shadowed:
+                _shadow(patches, count, shadows)
+            start = np.uint32(0)
+            for column in range(len(strip)):
+                color, open_sky = (spread(0.0), spread(0.0), spread(0.0)), spread(1.0)
+                for n in range(start, patches.ends[column]):
+                    material, share = (
+                        surfaces.materials[patches.items[n]],
+                        load(patches.lanes, n, SHARE),
                     )
-                    down = _texture_step(
-                        triangle, corners, level, vector_at(block, 6), second, third
-                    )
-                    footprint = largest(most(across, down) * distance * distance)
-                    u, v = (
-                        _blend(corners, UV, second, third),
-                        _blend(corners, UV + 1, second, third),
-                    )
-                    texel = sample(surfaces.texels, surfaces.mip_levels, first, u, v, footprint)
-                    r, g, b = r * texel[0], g * texel[1], b * texel[2]
-
-                if material[SPECULAR] > 0 and bits(lit > 0.0):
-                    halfway = unit(minus(lights.to_sun, unit(ray)))
-                    gloss = power(clamp(dot(normal, halfway), 1e-6, 1.0), material[SHININESS])
-                    gloss *= lit * least(facing * 8.0, 1.0)  # Fades out towards the dark side.
-                    r, g, b = plus_times((r, g, b), lights.sun, gloss * material[SPECULAR])
-
-                red, green, blue = plus_times((red, green, blue), (r, g, b), share)
-                open_sky -= share
-            red, green, blue = plus_times((red, green, blue), lights.sky, open_sky)
-            store_block(red, radiance, 0, row * BLOCK, column * BLOCK)
-            store_block(green, radiance, 1, row * BLOCK, column * BLOCK)
-            store_block(blue, radiance, 2, row * BLOCK, column * BLOCK)
+                    color = plus_times(color, _color(patches.lanes, n, material, lights), share)
+                    open_sky -= share
+                start = patches.ends[column]
+                red, green, blue = plus_times(color, lights.sky, open_sky)
+                y, x = row * BLOCK, (left + column) * BLOCK
+                store_block(red, radiance, 0, y, x)
+                store_block(green, radiance, 1, y, x)
+                store_block(blue, radiance, 2, y, x)

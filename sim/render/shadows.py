@@ -249,26 +249,29 @@ def _fill(shadows: ShadowMap, staged: Buffer, spans: Buffer, lane: int) -> None:
 
 
 @inlined
-def sunlit(shadows: ShadowMap, p_C: Vector, plane: Vector) -> Lanes:
-    """The share of the sun that reaches points on a plane, filtered over 2 x 2 texels."""
-    heights, (column_0, row_0, density) = shadows.heights, vector_at(shadows.warp, 0)
-    rows, columns = heights.shape
+def locate_in_map(shadows: ShadowMap, p_C: Vector, plane: Vector) -> tuple[Lanes, Vector]:
+    """For points on planes: the offsets of the 2 x 2 texels round them, and `sunlit`'s probe."""
+    (rows, columns), (column_0, row_0, density) = shadows.heights.shape, vector_at(shadows.warp, 0)
     x, y, z = transformed(shadows.X_SC, p_C)
     u, v = _to_texels(x, column_0, density), _to_texels(y, row_0, density)
-    column, row = clamp(floor(u), 0.0, columns - 2.0), clamp(floor(v), 0.0, rows - 2.0)
+    column, row = clamp(floor(u), 0.0, columns - 2), clamp(floor(v), 0.0, rows - 2)
     right, down = u - column, v - row
     mapped = (least(right, down) >= 0.0) & (most(right, down) <= 1.0)
-    if not bits(mapped):
-        return spread(1.0)
     # Lift the point by as much as its own plane can rise within a texel, and half a texel more.
-    nx, ny, nz = rotated(shadows.X_SC, (spread(plane[0]), spread(plane[1]), spread(plane[2])))
+    nx, ny, nz = rotated(shadows.X_SC, plane)
     run = 1.0 / magnitude(nz)
     lift_x = (least(magnitude(nx) * run, _MAX_SLOPE) + 0.5) * (magnitude(x) + 1.0)
     lift_y = (least(magnitude(ny) * run, _MAX_SLOPE) + 0.5) * (magnitude(y) + 1.0)
-    z = fma(lift_x + lift_y, np.float32(1) / density, z)
-    offsets = truncate(row) * columns + truncate(column)
-    a, b = gather_pairs(heights, offsets)
-    c, d = gather_pairs(heights, offsets + columns)
-    upper = where(a > z, 0.0, 1.0 - right) + where(b > z, 0.0, right)
-    lower = where(c > z, 0.0, 1.0 - right) + where(d > z, 0.0, right)
-    return where(mapped, mix(upper, lower, down), 1.0)
+    z = where(mapped, fma(lift_x + lift_y, np.float32(1) / density, z), _FAR)
+    return truncate(row) * columns + truncate(column), (right, down, z)
+
+
+@inlined
+def sunlit(shadows: ShadowMap, offsets: Buffer, probe: Vector) -> Lanes:
+    """The share of the sun that reaches points, filtered over 2 x 2 texels."""
+    right, down, z = probe
+    a, b = gather_pairs(shadows.heights, offsets)
+    c, d = gather_pairs(shadows.heights[1:], offsets)
+    upper = where(a > z, 1.0 - right, 0.0) + where(b > z, right, 0.0)
+    lower = where(c > z, 1.0 - right, 0.0) + where(d > z, right, 0.0)
+    return 1.0 - mix(upper, lower, down)

@@ -1,6 +1,5 @@
-"""Mip-mapped textures in linear light: packing and trilinear sampling."""
+"""Mip-mapped textures in linear light: packing and filtering."""
 
-import math
 from collections.abc import Sequence
 
 import cv2
@@ -8,9 +7,9 @@ import numpy as np
 
 from ...core.arrays import Image
 from .compiling import Buffer, inlined, kernel
-from .lanes import Lanes, floor, fma, gather_pairs, truncate
+from .lanes import Lanes, floor, fma, gather_quads, largest, most, reinterpret, truncate, where
 from .sensor import LINEAR_FROM_SRGB
-from .vectors import Vector, clamp, mix, plus_times, times
+from .vectors import OCTAVE_BITS, ONE_BITS, Vector, clamp, plus_times, times
 
 # A texel is one word: 11 bits of red, 11 of green and 10 of blue.
 _WIDE, _NARROW = 2047, 1023
@@ -27,7 +26,7 @@ def pack_textures(images: Sequence[Image]) -> tuple[Buffer, Buffer, list[int]]:
             height, width = picture.shape[:2]
             pictures.append(picture)
             levels.append((start, width, height, coarser))
-            start += (width + 1) * (height + 1)
+            start += 2 * (width + 1) * height
             half = max(width // 2, 1), max(height // 2, 1)
             picture = cv2.resize(picture, half, interpolation=cv2.INTER_AREA)
     texels = np.empty(start, np.int32)
@@ -38,58 +37,57 @@ def pack_textures(images: Sequence[Image]) -> tuple[Buffer, Buffer, list[int]]:
 
 @kernel
 def _pack(picture: Buffer, texels: Buffer) -> None:
-    """Repeats the first row and column at the far sides, so that a filter never has to wrap."""
+    """Puts each texel beside the one below it, wrapping round, so one load reads 2 x 2."""
     height, width, _ = picture.shape
-    for y in range(height + 1):
-        source, row = picture[y % height], texels[y * (width + 1) :]
+    stride = 2 * (width + 1)
+    for y in range(height):
+        source, row, above = picture[y], texels[y * stride :], texels[(y - 1) % height * stride :]
         for x in range(width):
             red = (np.int32(source[x, 0]) * _WIDE + 32768) >> 16
             green = (np.int32(source[x, 1]) * _WIDE + 32768) >> 16
             blue = (np.int32(source[x, 2]) * _NARROW + 32768) >> 16
-            row[x] = red | green << 11 | blue << 22
-        row[width] = row[0]
+            row[2 * x] = above[2 * x + 1] = red | green << 11 | blue << 22
+        row[2 * width] = above[2 * width + 1] = row[0]
 
 
 @inlined
-def _unpacked(texel: Lanes) -> Vector:
-    return (texel & _WIDE) * 1.0, ((texel >> 11) & _WIDE) * 1.0, (texel >> 22) * 1.0
+def mip_level(footprint_squared: Lanes, coarsest: int) -> float:
+    """The fractional level for the widest of some pixels, given the texels that they span."""
+    # A float's bits are within 0.09 of its logarithm.
+    level = (reinterpret(footprint_squared) - ONE_BITS) * (0.5 / OCTAVE_BITS)
+    widest: float = largest(clamp(level, 0.0, coarsest))
+    return widest
 
 
 @inlined
 def _cell(coordinate: Lanes, size: int) -> tuple[Lanes, Lanes]:
     """The texel before a coordinate, and how far past its centre the coordinate lies."""
-    shifted = coordinate - np.float32(0.5) / np.float32(size)
-    position = (shifted - floor(shifted)) * size
-    texel = clamp(floor(position), 0.0, size - 1.0)
-    return truncate(texel), position - texel
+    position = fma(coordinate - floor(coordinate), size, -0.5)
+    texel = floor(most(position, -1.0))
+    index = truncate(texel)
+    return where(index < 0, size - 1, index), position - texel
 
 
 @inlined
-def _bilinear(texels: Buffer, level: Buffer, u: Lanes, v: Lanes) -> Vector:
+def locate(level: Buffer, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """The offsets of the 2 x 2 texels round (u, v), and the shares of the right and lower."""
     column, right = _cell(u, level[1])
     row, down = _cell(v, level[2])
-    offsets = row * (level[1] + 1) + column + level[0]
-    a, b = gather_pairs(texels, offsets)
-    c, d = gather_pairs(texels, offsets + (level[1] + 1))
-    both = right * down
-    color = times(_unpacked(d), both)
-    color = plus_times(color, _unpacked(c), down - both)
-    color = plus_times(color, _unpacked(b), right - both)
-    return plus_times(color, _unpacked(a), fma(right - 1.0, down, 1.0 - right))
+    return ((row * (level[1] + 1) + column) << 1) + level[0], right, down
 
 
 @inlined
-def sample(
-    texels: Buffer, levels: Buffer, first: int, u: Lanes, v: Lanes, footprint_squared: float
-) -> Vector:
-    """Linear colour at (u, v), for pixels that span the footprint in full-size texels."""
-    detail = np.float32(0.0)
-    if footprint_squared > 1:
-        detail = min(np.float32(0.5) * math.log2(footprint_squared), np.float32(levels[first, 3]))
-    level = int(detail)
-    red, green, blue = _bilinear(texels, levels[first + level], u, v)
-    if detail > level:
-        coarse, share = _bilinear(texels, levels[first + level + 1], u, v), detail - level
-        red, green = mix(red, coarse[0], share), mix(green, coarse[1], share)
-        blue = mix(blue, coarse[2], share)
-    return red * (1 / _WIDE), green * (1 / _WIDE), blue * (1 / _NARROW)
+def _unpacked(texel: Lanes) -> Vector:
+    return (texel & _WIDE) * 1.0, (texel & (_WIDE << 11)) * 1.0, (texel >> 22) * 1.0
+
+
+@inlined
+def bilinear(texels: Buffer, offsets: Buffer, right: Lanes, down: Lanes) -> Vector:
+    """The linear colour at places that `locate` found."""
+    upper_left, lower_left, upper_right, lower_right = gather_quads(texels, offsets)
+    both = right * down
+    color = times(_unpacked(lower_right), both)
+    color = plus_times(color, _unpacked(lower_left), down - both)
+    color = plus_times(color, _unpacked(upper_right), right - both)
+    red, green, blue = plus_times(color, _unpacked(upper_left), (1.0 - right) - (down - both))
+    return red * (1 / _WIDE), green * (1 / (_WIDE << 11)), blue * (1 / _NARROW)

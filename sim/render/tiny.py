@@ -20,13 +20,12 @@ from .compiling import Buffer
 from .lanes import LANES
 from .renderer import Picture
 from .scene import NORMAL, UV, Lighting, Scene
-from .sensor import Sensor, develop, radiance_buffer
+from .sensor import LINEAR_FROM_SRGB, Sensor, develop, radiance_buffer
 from .visibility import NEAR_M
 
 _FAR_M = 1000.0
 _GAMMA = 2.2
 _MESH_TRIANGLES = 2700  # PyBullet takes at most 8,192 vertices a mesh on macOS.
-_LINEAR = ((np.arange(256) / 255) ** _GAMMA).astype(np.float32)
 _TO_OPENGL = np.diag((1.0, -1.0, -1.0, 1.0))
 # Rotations into the sides of a cube, the front first. Each looks along its last row.
 _CUBE = np.array(
@@ -49,7 +48,7 @@ class BulletScene:
             if material.texture is not None and id(material.texture) not in textures:
                 textures[id(material.texture)] = self._load_texture(material.texture)
             triangles = scene.surfaces.vertices[chunk * LANES :][: len(item.visual.faces)]
-            color = (*np.clip(material.color, 0, 1) ** (1 / _GAMMA), 1.0)
+            color = (*np.interp(material.color, LINEAR_FROM_SRGB, np.linspace(0, 1, 256)), 1.0)
             for start in range(0, len(triangles), _MESH_TRIANGLES):
                 mesh = triangles[start : start + _MESH_TRIANGLES].reshape(-1, 8)
                 self._add_mesh(mesh, color, textures.get(id(material.texture), -1))
@@ -186,7 +185,7 @@ class TinyRenderer:
         for pinhole, X_VC, pixels, sources, depth_gain in self._views:
             X_VO = X_VC @ inverse(X_OW @ X_WC)
             rgba, buffer, bodies = self._loaded.capture(pinhole, X_VO, lighting, self.shadows)
-            light = _LINEAR[rgba[..., :3]] * _brightest(lighting).astype(np.float32)
+            light = (LINEAR_FROM_SRGB[rgba[..., :3]] * _brightest(lighting)).astype(np.float32)
             light[bodies < 0] = lighting.sky
             light = cv2.sepFilter2D(light, -1, self._taps, self._taps)
             x, y = sources[..., 0], sources[..., 1]

@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 from .compiling import Buffer, inlined
-from .lanes import Lanes, floor, fma, least, load, most, reinterpret, sqrt, truncate
+from .lanes import Lanes, floor, fma, least, load, most, reinterpret, sqrt, store, truncate
 
 Vector: TypeAlias = tuple[Lanes, Lanes, Lanes]
 ONE_BITS = 0x3F800000  # Of the float 1.0. Each doubling adds OCTAVE_BITS.
@@ -18,6 +18,13 @@ def vector_at(row: Buffer, first: int) -> Vector:
 @inlined
 def load_vector(table: Buffer, row: int, first: int) -> Vector:
     return load(table, row, first), load(table, row, first + 1), load(table, row, first + 2)
+
+
+@inlined
+def store_vector(vector: Vector, table: Buffer, row: int, first: int) -> None:
+    store(vector[0], table, row, first)
+    store(vector[1], table, row, first + 1)
+    store(vector[2], table, row, first + 2)
 
 
 @inlined

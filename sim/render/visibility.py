@@ -10,7 +10,6 @@ from .lanes import (
     Lanes,
     bits,
     fma,
-    gather_pairs,
     least,
     load,
     lowest_bit,
@@ -25,6 +24,7 @@ from .triangles import BALL, EDGE_0, EDGE_1, EDGE_2, INSTANCE, PLANE, RADIUS, ST
 from .vectors import Vector, dot, load_vector, minus, vector_at
 
 NEAR_M = 0.005  # Nothing closer to the camera is drawn.
+_WORD = 32
 CENTRE = np.zeros((1, 2), np.float32)
 # One sample in each eighth of the pixel across and down, with their mean at its centre.
 EIGHT_ROOKS = (
@@ -42,10 +42,9 @@ class Fragments(NamedTuple):
 
 
 class _Workspace(NamedTuple):
-    candidates: Buffer  # (level, child, n): the triangles that may show in a child.
-    counts: Buffer  # (level, child)
-    filled: Buffer  # (level,): a bit for each child that some triangle covers whole.
-    touched: Buffer  # Per candidate of the node being split, a bit for each child.
+    candidates: Buffer  # (level, n): the triangles that may show in the level's current node.
+    counts: Buffer  # (level,): how many they are.
+    members: Buffer  # (level, n / 32, child): a bit for each candidate that may show in the child.
     pending: Buffer  # (n, 3): the level, column and row of nodes yet to visit.
     winners: Buffer  # (sample, 16)
 
@@ -56,13 +55,12 @@ def find_fragments(
     """Also, if `geometry`, the depth and instance at pixel centres, padded to whole blocks."""
     rows, columns, _ = grid.blocks.shape
     shape = (rows * BLOCK, columns * BLOCK) if geometry else (0, 0)
-    depth, mask = scratch("depth", shape), scratch("mask", shape, np.int32)
+    depth, mask = np.empty(shape, np.float32), np.empty(shape, np.int32)
     levels = len(grid.levels) + 1
     work = _Workspace(
-        scratch("candidates", (levels, LANES, len(triangles)), np.int32),
-        scratch("counts", (levels, LANES), np.int32),
-        scratch("filled", (levels,), np.int32),
-        scratch("touched", (len(triangles),), np.int32),
+        scratch("candidates", (levels, len(triangles)), np.int32),
+        scratch("counts", (levels,), np.int32),
+        scratch("members", (levels, len(triangles) // _WORD + 1, LANES), np.int32),
         scratch("pending", (levels * LANES, 3), np.int32),
         scratch("winners", (len(samples), LANES), np.int32),
     )
@@ -88,55 +86,95 @@ def _inside(triangle: Buffer, ray: Vector) -> Lanes:
 
 
 @inlined
-def _split(
-    tree: Buffer, node: int, triangles: Buffer, given: Buffer, work: _Workspace, level: int
-) -> int:
-    """Shares triangles among a node's children, less those hidden. Returns the real children."""
+def _split(tree: Buffer, node: int, triangles: Buffer, given: Buffer, members: Buffer) -> int:
+    """Shares triangles among a node's children, less those that another hides.
+
+    Returns a bit for each child that some triangle covers whole.
+    """
     centre, radius = load_vector(tree, node, 0), load(tree, node, 3)
     hidden_below = spread(0.0)  # In nearness, which is 1 / range.
-    for n in range(len(given)):
-        triangle = triangles[given[n]]
-        inside, apart = _inside(triangle, centre), minus(centre, vector_at(triangle, BALL))
-        reach = radius + triangle[RADIUS]
-        work.touched[n] = bits((inside + radius >= 0.0) & (dot(apart, apart) <= reach * reach))
-        nearness, slack = dot(vector_at(triangle, PLANE), centre), radius * triangle[STEEPNESS]
-        covers = (inside > radius) & (nearness + slack < 0.9 / NEAR_M)
-        hidden_below = most(where(covers, nearness - slack, 0.0), hidden_below)
-    work.filled[level] = bits(hidden_below > 0.0)
-    store(0, work.counts, level)
-    counts, candidates = work.counts[level], work.candidates[level]
-    for n in range(len(given)):
-        triangle = triangles[given[n]]
-        nearest = fma(radius, triangle[STEEPNESS], dot(vector_at(triangle, PLANE), centre))
-        children = work.touched[n] & bits(nearest >= hidden_below)
-        while children:
-            child = lowest_bit(children)
-            children &= children - 1
-            candidates[child, np.uint32(counts[child])] = given[n]
-            counts[child] += 1
-    real: int = bits(radius > 0.0)
-    return real
+    for start in range(0, len(given), _WORD):
+        word, bit = spread(0), spread(1)
+        for index in given[start : start + _WORD]:
+            triangle = triangles[np.uint32(index)]
+            inside, apart = _inside(triangle, centre), minus(centre, vector_at(triangle, BALL))
+            reach = radius + triangle[RADIUS]
+            touches = (inside >= 0.0 - radius) & (dot(apart, apart) <= reach * reach)
+            word, bit = where(touches, word | bit, word), bit + bit
+            if bits(inside > radius):
+                nearness = dot(vector_at(triangle, PLANE), centre)
+                slack = radius * triangle[STEEPNESS]
+                covers = (inside > radius) & (nearness + slack < 0.9 / NEAR_M)
+                hidden_below = most(where(covers, nearness - slack, 0.0), hidden_below)
+        store(word, members, start // _WORD)
+    covered: int = bits(hidden_below > 0.0)
+    if covered:
+        for start in range(0, len(given), _WORD):
+            word, bit = load(members, start // _WORD), spread(1)
+            for index in given[start : start + _WORD]:
+                triangle = triangles[np.uint32(index)]
+                nearness = fma(radius, triangle[STEEPNESS], dot(vector_at(triangle, PLANE), centre))
+                word, bit = where(nearness < hidden_below, word & (bit ^ -1), word), bit + bit
+            store(word, members, start // _WORD)
+    return covered
+
+
+@inlined
+def _inherit(work: _Workspace, level: int, child: int) -> int:
+    """A child's share of its parent's candidates. Blocks are level 0."""
+    source, own, count = work.candidates[level + 1], work.candidates[level], 0
+    for start in range(0, work.counts[level + 1], _WORD):
+        word = np.int64(np.uint32(work.members[level + 1, start // _WORD, child]))
+        while word:
+            own[np.uint64(count)] = source[np.uint64(start + lowest_bit(word))]
+            word &= word - 1
+            count += 1
+    work.counts[level] = count
+    return count
 
 
 @inlined
 def _nearest(triangles: Buffer, given: Buffer, ray: Vector) -> tuple[Lanes, Lanes]:
     """The triangle that each ray meets first, or -1, and its nearness."""
     winner, best = spread(-1), spread(0.0)
-    for n in range(len(given)):
-        triangle = triangles[np.uint32(given[n])]
+    for index in given:
+        triangle = triangles[np.uint32(index)]
         nearness = dot(vector_at(triangle, PLANE), ray)
-        wins = (_inside(triangle, ray) >= 0.0) & (nearness < 1 / NEAR_M) & (nearness > best)
-        winner, best = where(wins, given[n], winner), where(wins, nearness, best)
+        meets = (_inside(triangle, ray) >= 0.0) & (nearness < 1 / NEAR_M)
+        nearness = where(meets, nearness, 0.0)
+        winner, best = where(nearness > best, index, winner), most(nearness, best)
     return winner, best
 
 
 @inlined
 def _add(fragments: Fragments, count: int, triangle: int, coverage: Lanes) -> int:
     """Keeps counting when full, so that the caller learns how much room it needs."""
-    slot = min(count, len(fragments.triangles) - 1)
+    slot = np.uint64(min(count, len(fragments.triangles) - 1))
     fragments.triangles[slot] = triangle
     store(coverage, fragments.coverage, slot)
     return count + (1 if bits(coverage > 0) else 0)
+
+
+@inlined
+def _resolve(
+    block: Buffer,
+    samples: Buffer,
+    triangles: Buffer,
+    given: Buffer,
+    winners: Buffer,
+    fragments: Fragments,
+    count: int,
+) -> int:
+    """Adds the fragments of a block that takes several samples a pixel."""
+    for s in range(len(samples)):
+        ray = block_rays(block, samples[s, 0], samples[s, 1])
+        store(_nearest(triangles, given, ray)[0], winners, s)
+    for index in given:
+        coverage = spread(0)
+        for s in range(len(EIGHT_ROOKS)):
+            coverage |= where(load(winners, s) == index, 1 << s, 0)
+        count = _add(fragments, count, index, coverage)
+    return count
 
 
 @kernel
@@ -152,24 +190,26 @@ def _descend(
     depth: Buffer,
     mask: Buffer,
 ) -> int:
-    top, pending, winners = len(levels), work.pending, work.winners
+    top, pending = len(levels), work.pending
     for n in range(len(triangles)):
-        work.candidates[top, 0, n] = n
-    work.counts[top, 0] = len(triangles)
-    pending[0, 0], pending[0, 1], pending[0, 2] = top - 1, 0, 0
+        work.candidates[top, n] = n
+    work.counts[top] = len(triangles)
+    pending[0, 0], pending[0, 1], pending[0, 2] = top, 0, 0
     waiting, count = 1, 0
     while waiting:
         waiting -= 1
         level, x, y = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
-        child = (y & 3) * 4 + (x & 3)
-        given = work.candidates[level + 1, child][: work.counts[level + 1, child]]
-        node = levels[level, 0] + y * levels[level, 1] + x
-        children = _split(tree, node, triangles, given, work, level)
+        if level < top:
+            _inherit(work, level, (y & 3) * 4 + (x & 3))
+        given = work.candidates[level][: work.counts[level]]
+        node = levels[level - 1, 0] + y * levels[level - 1, 1] + x
+        covered = _split(tree, node, triangles, given, work.members[level])
+        children = bits(load(tree, node, 3) > 0.0)
         while children:
             child = lowest_bit(children)
             children &= children - 1
-            column, row = 4 * x + (child & 3), 4 * y + (child >> 2)
-            if level:
+            column, row = np.uint32(4 * x + (child & 3)), np.uint32(4 * y + (child >> 2))
+            if level > 1:
                 pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = (
                     level - 1,
                     column,
@@ -177,27 +217,26 @@ def _descend(
                 )
                 waiting += 1
                 continue
-            block, given = blocks[row, column], work.candidates[0, child][: work.counts[0, child]]
+            block, given = blocks[row, column], work.candidates[0][: _inherit(work, 0, child)]
+            whole = len(given) == 1 and covered >> child & 1
+            winner, nearness = spread(-1), spread(0.0)
+            ray = block_rays(block, np.float32(0), np.float32(0))
+            if depth.size or (len(samples) == 1 and not whole):
+                winner, nearness = _nearest(triangles, given, ray)
             fragments.spans[row, column, 0] = count
-            if len(given) == 1 and work.filled[0] >> child & 1:
+            if whole:
                 count = _add(fragments, count, given[0], spread((1 << len(samples)) - 1))
+            elif len(samples) == 1:
+                for index in given:
+                    count = _add(fragments, count, index, where(winner == index, 1, 0))
             elif len(given):
-                for s in range(len(samples)):
-                    ray = block_rays(block, samples[s, 0], samples[s, 1])
-                    store(_nearest(triangles, given, ray)[0], winners, s)
-                for n in range(len(given)):
-                    coverage = spread(0)
-                    for s in range(len(samples)):
-                        coverage |= where(load(winners, s) == given[n], 1 << s, 0)
-                    count = _add(fragments, count, given[n], coverage)
+                count = _resolve(block, samples, triangles, given, work.winners, fragments, count)
             fragments.spans[row, column, 1] = count
             if depth.size:
-                ray = block_rays(block, np.float32(0), np.float32(0))
-                winner, nearness = _nearest(triangles, given, ray)
-                instance = winner
-                if len(given):
-                    instance = gather_pairs(origins, most(winner, 0) * 3 + (INSTANCE - 1))[1]
-                top_row, left = row * BLOCK, column * BLOCK
-                store_block(where(winner < 0, 0.0, ray[2] / nearness), depth, top_row, left)
-                store_block(where(winner < 0, -1, instance), mask, top_row, left)
+                instance = spread(-1)
+                for index in given:
+                    instance = where(winner == index, origins[np.uint32(index), INSTANCE], instance)
+                z = where(winner < 0, 0.0, ray[2] / nearness)
+                store_block(z, depth, row * BLOCK, column * BLOCK)
+                store_block(instance, mask, row * BLOCK, column * BLOCK)
     return count

@@ -1,0 +1,141 @@
+"""Interpolates fragments into patches: what one item shows in one block, ready to be lit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .compiling import Buffer, inlined, scratch
+from .lanes import LANES, Lanes, bits, fma, load, most, spread, store, where
+from .rays import block_rays
+from .scene import NORMAL, TEXTURE, UV, Surfaces
+from .triangles import EDGE_1, EDGE_2, ITEM, PLANE, SOURCE, WEIGHT_1, WEIGHT_2
+from .vectors import Vector, clamp, dot, times, vector_at
+from .visibility import EIGHT_ROOKS, Fragments
+
+STRIP = 16  # Blocks that are shaded together; their patches stay in the fastest cache.
+
+# Rows of a patch. Vectors take three.
+SHARE = 0  # Of each pixel.
+POINT = 1  # In the camera's frame.
+SMOOTH_NORMAL = 4  # In the item's frame, of any length; shading turns it into the camera's.
+FLAT_NORMAL = 7  # The triangle's plane, in the camera's frame.
+TEXTURE_PLACE = 10  # u, v, and the square of the texels that a pixel spans.
+TEXEL = 13
+LIT = 16
+_ROWS = 17
+
+
+class Patches(NamedTuple):
+    lanes: Buffer  # (n, row, 16)
+    items: Buffer
+    ends: Buffer  # For each block of the strip, the patch past its last.
+    # Look-ups in textures or the shadow map, which one loop addresses and the next reads.
+    lookup_patches: Buffer
+    lookup_offsets: Buffer  # (n, 16)
+    lookup_lanes: Buffer  # (n, 3, 16)
+
+
+def empty_patches() -> Patches:
+    limit = STRIP * LANES * len(EIGHT_ROOKS)  # A different triangle at every sample.
+    return Patches(
+        scratch("patches", (limit, _ROWS, LANES)),
+        scratch("patch items", (limit,), np.uint32),
+        scratch("patch ends", (STRIP,), np.uint32),
+        scratch("lookup patches", (2 * limit,), np.uint32),
+        scratch("lookup offsets", (2 * limit, LANES), np.int32),
+        scratch("lookup lanes", (2 * limit, 3, LANES)),
+    )
+
+
+@inlined
+def _covered(coverage: Lanes, antialias: bool) -> tuple[Lanes, Lanes, Lanes]:
+    """The covered share of each pixel and its centroid, which always lies on the triangle."""
+    count = du = dv = spread(0.0)
+    if not antialias or not bits(coverage < 255):
+        return where(coverage > 0, 1.0, 0.0), du, dv
+    for s in range(len(EIGHT_ROOKS)):
+        hit = where((coverage & (1 << s)) > 0, 1.0, 0.0)
+        du, dv = fma(hit, EIGHT_ROOKS[s, 0], du), fma(hit, EIGHT_ROOKS[s, 1], dv)
+        count += hit
+    each = 1.0 / most(count, 1.0)
+    return count * (1 / len(EIGHT_ROOKS)), du * each, dv * each
+
+
+@inlined
+def _blend(corners: Buffer, column: int, weights: Vector) -> Lanes:
+    return dot((corners[0, column], corners[1, column], corners[2, column]), weights)
+
+
+@inlined
+def _texture_step(
+    triangle: Buffer, corners: Buffer, level: Buffer, step: Vector, weights: Vector
+) -> Lanes:
+    """The squared texels crossed, at unit range, when the ray changes by `step`."""
+    closing = 0.0 - dot(vector_at(triangle, PLANE), step)
+    d1 = fma(weights[1], closing, dot(vector_at(triangle, EDGE_1), step) * triangle[WEIGHT_1])
+    d2 = fma(weights[2], closing, dot(vector_at(triangle, EDGE_2), step) * triangle[WEIGHT_2])
+    changes = 0.0 - d1 - d2, d1, d2
+    du, dv = _blend(corners, UV, changes) * level[1], _blend(corners, UV + 1, changes) * level[2]
+    return fma(du, du, dv * dv)
+
+
+@inlined
+def _put(vector: Vector, patch: Buffer, row: int, kept: Lanes) -> None:
+    store(where(kept, load(patch, row), vector[0]), patch, row)
+    store(where(kept, load(patch, row + 1), vector[1]), patch, row + 1)
+    store(where(kept, load(patch, row + 2), vector[2]), patch, row + 2)
+
+
+@inlined
+def interpolate(
+    blocks: Buffer,
+    spans: Buffer,
+    antialias: bool,
+    shadowed: bool,
+    triangles: Buffer,
+    origins: Buffer,
+    fragments: Fragments,
+    surfaces: Surfaces,
+    patches: Patches,
+) -> int:
+    """Fills the patches of a strip of blocks, and counts them."""
+    count = 0
+    for column in range(len(blocks)):
+        block, previous, taken = blocks[column], -1, spread(0.0)
+        for n in range(np.uint32(spans[column, 0]), np.uint32(spans[column, 1])):
+            index = np.uint32(fragments.triangles[n])
+            triangle, item = triangles[index], np.uint32(origins[index, ITEM])
+            corners = surfaces.vertices[np.uint32(origins[index, SOURCE])]
+            share, du, dv = _covered(load(fragments.coverage, n), antialias)
+
+            # Fragments of one item that share no pixel are lit together.
+            joins = (item == previous) & (bits(taken * share > 0.0) == 0)
+            taken = where(spread(np.int32(joins)) > 0, taken, 0.0)
+            kept, taken = taken > 0.0, taken + share
+            count, previous = count + 1 - joins, item
+            patch, patches.items[np.uint32(count - 1)] = patches.lanes[np.uint32(count - 1)], item
+            store(taken, patch, SHARE)
+
+            ray, plane = block_rays(block, du, dv), vector_at(triangle, PLANE)
+            distance = where(share > 0.0, 1.0 / dot(plane, ray), 0.0)
+            second = dot(vector_at(triangle, EDGE_1), ray) * triangle[WEIGHT_1] * distance
+            third = dot(vector_at(triangle, EDGE_2), ray) * triangle[WEIGHT_2] * distance
+            second, third = clamp(second, 0.0, 1.0), clamp(third, 0.0, 1.0)
+            weights = 1.0 - second - third, second, third
+            normal = (
+                _blend(corners, NORMAL, weights),
+                _blend(corners, NORMAL + 1, weights),
+                _blend(corners, NORMAL + 2, weights),
+            )
+            _put(times(ray, distance), patch, POINT, kept)
+            _put(normal, patch, SMOOTH_NORMAL, kept)
+            if shadowed:
+                _put(plane, patch, FLAT_NORMAL, kept)
+            if surfaces.materials[item, TEXTURE] >= 0:
+                level = surfaces.mip_levels[np.uint32(surfaces.materials[item, TEXTURE])]
+                across = _texture_step(triangle, corners, level, vector_at(block, 3), weights)
+                down = _texture_step(triangle, corners, level, vector_at(block, 6), weights)
+                u, v = _blend(corners, UV, weights), _blend(corners, UV + 1, weights)
+                _put((u, v, most(across, down) * distance * distance), patch, TEXTURE_PLACE, kept)
+        patches.ends[column] = count
+    return count
