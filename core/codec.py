@@ -142,7 +142,9 @@ def _mapping_form(key: _Form, value: _Form) -> _Form:
     return _Form(
         {"type": "array", "items": _object({"key": key.schema, "value": value.schema})},
         lambda items: [_pack_fields(entry, pair) for pair in items.items()],
-        lambda entries: dict(_unpack_fields(entry, each).values() for each in entries),
+        lambda entries: {
+            each["key"]: each["value"] for each in (_unpack_fields(entry, e) for e in entries)
+        },
     )
 
 
@@ -212,7 +214,7 @@ def _subclass(base: Any, full_name: str) -> Any:
     raise UnknownClassError(f"{full_name} is no {base.__name__} that this program knows")
 
 
-def _family(cls: type) -> Iterator[type]:
+def _family(cls: Any) -> Iterator[type]:
     yield cls
     for child in cls.__subclasses__():
         yield from _family(child)

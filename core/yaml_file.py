@@ -16,9 +16,9 @@ from ruamel.yaml.representer import SafeRepresenter
 
 from .errors import InputError
 
-MAX_BYTES = 2_000_000
+MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
-MAX_VALUES = 200_000  # With every alias expanded.
+MAX_VALUES = 100_000  # With every alias expanded.
 
 Key: TypeAlias = tuple[str | int, ...]
 
@@ -109,6 +109,9 @@ def parse_yaml(text: bytes, place: Place) -> Node:
         cause = f"not valid YAML: {error.problem}"
         if "'\\t'" in cause:
             cause = "not valid YAML: a tab; use spaces"
+        elif "\N{NO-BREAK SPACE}".encode() in text:
+            line = text.partition("\N{NO-BREAK SPACE}".encode())[0].count(b"\n") + 1
+            cause += f" (line {line} has a no-break space, which YAML does not take for a space)"
         elif error.context_mark and place.line and error.context:
             cause += f" ({error.context} from line {error.context_mark.line + 1})"
         raise InputError(f"{composer.at(error.problem_mark.line)}: {cause}") from None

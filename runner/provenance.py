@@ -1,9 +1,9 @@
 """What a result depends on beside its scenario: library versions and model files."""
 
 import functools
-import hashlib
 import platform
 from collections.abc import Iterable
+from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
 
@@ -20,8 +20,9 @@ def versions() -> dict[str, str]:
 
 
 def model_hashes(files: Iterable[Path]) -> dict[str, str]:
-    """SHA-256, by each file's folder and name."""
-    return {
-        f"{path.parent.name}/{path.name}": hashlib.sha256(path.read_bytes()).hexdigest()
-        for path in files
-    }
+    """SHA-256 of those that exist, by folder and name; by whole path where that is ambiguous."""
+    hashes: dict[str, str] = {}
+    for path in filter(Path.is_file, dict.fromkeys(files)):
+        name = f"{path.parent.name}/{path.name}"
+        hashes[str(path) if name in hashes else name] = sha256(path.read_bytes()).hexdigest()
+    return hashes

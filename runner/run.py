@@ -88,6 +88,7 @@ class Run:
         self.episode = self._start(template.draw(seed, self.drawn), assemble)
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
+            self._models = model_hashes(self.episode.wiring.model_files)
             self.episode.observers.append(self._note_state)
             if out is not None:
                 save_taught(self.episode.parts.taught, out / run_folder.TAUGHT)
@@ -161,7 +162,7 @@ class Run:
             overrides=list(self.template.overrides),
             drawn=self.drawn,
             versions=versions(),
-            models=model_hashes(episode.wiring.model_files),
+            models=self._models,
             folder=self.folder,
             **{key: get() for key, get in self.extras.items()},
         )

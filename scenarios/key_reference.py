@@ -56,7 +56,11 @@ def _accepts(schema: dict[str, Any]) -> str:
     if kind == "array":
         return f"list of {len(schema['prefixItems'])}" if "prefixItems" in schema else "list"
     if kind in _WORDS:
-        bounds = [f"{sign} {schema[key]:g}" for key, sign in _BOUNDS.items() if key in schema]
+        bounds = [
+            f"{sign} {str(schema[key]).removesuffix('.0')}"
+            for key, sign in _BOUNDS.items()
+            if key in schema
+        ]
         return f"{_WORDS[kind]} {', '.join(bounds)}".strip()
     return str(schema.get("format") or {"string": "text", "object": "mapping"}.get(kind, kind))
 

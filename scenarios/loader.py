@@ -127,7 +127,7 @@ def _task_of(layers: Sequence[Node]) -> Task:
         if layer.value["task"].plain() != name:
             raise refusal(layer, {("task",): f"the scenario that this extends is of {name}"})
     try:
-        return get_task(str(name))
+        return get_task(str(name or ""))
     except InputError as error:
         raise refusal(stating[0], {("task",): str(error)}) from None
 

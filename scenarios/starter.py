@@ -18,9 +18,9 @@ _HEADER = """\
 # yaml-language-server: $schema=./{schema}
 # My variation of {name}.
 #
-# The inherited values stand below as comments: uncomment one to change it. Any number under a
-# heading but `require` may be a distribution: {{uniform: [low, high]}}, {{loguniform: [low, high]}},
-# {{normal: [mean, deviation]}}, {{choice: [a, b, c]}} or {{integer: [low, high]}}.
+# The inherited values stand below as comments: uncomment one to change it. Any number but the
+# seed and those under `require` may be a distribution: {{uniform: [low, high]}},
+# {{loguniform: [low, high]}}, {{normal: [mean, sd]}}, {{choice: [a, b]}} or {{integer: [1, 6]}}.
 """
 
 

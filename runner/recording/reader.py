@@ -151,9 +151,11 @@ class Recording:
 
     def node_poses(self) -> Iterator[tuple[int, dict[str, Pose]]]:
         """The run time and the world pose of everything that is drawn, by name."""
+        poses: dict[str, Pose] = {}
         for _, now_ns, data in self.messages(layout.TRANSFORMS):
             transforms = orjson.loads(data)["transforms"]
-            yield now_ns, {each["child_frame_id"]: _pose(each) for each in transforms}
+            poses = poses | {each["child_frame_id"]: _pose(each) for each in transforms}
+            yield now_ns, poses
 
     def states(self) -> list[StateEntry]:
         """The mission states in the order in which they were entered."""

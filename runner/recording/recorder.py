@@ -16,12 +16,14 @@ from ...core.pose import to_quaternion
 from ..episode import Episode
 from . import layout
 from .mcap_file import Channel, Entry, McapSink
+from .transforms import TransformEncoder
 
 TRUTH_RATE_HZ = 25
 TRANSFORM_RATE_HZ = 20
 JPEG_QUALITY = 85
 
 _NO_PIXELS = np.zeros((0, 0, 3), np.uint8)
+_TRANSFORMS = Channel(layout.TRANSFORMS, layout.TRANSFORMS_SCHEMA)
 _SIGNAL_SCHEMA = {"title": "Signal", **codec.ARRAY_SCHEMA}
 
 
@@ -35,6 +37,7 @@ class Recorder:
         self._frame_tickers: dict[str, Ticker] = {}
         self._truth_ticker = Ticker(TRUTH_RATE_HZ)
         self._transform_ticker = Ticker(TRANSFORM_RATE_HZ)
+        self._encoder = TransformEncoder()
         self._truth_ns = -1
         self._state: tuple[Any, ...] = ()
         self._ticks = 0
@@ -133,22 +136,9 @@ class Recorder:
         return entries
 
     def _transforms(self) -> Entry:
-        now_ns, poses = self._world.now_ns, self._world.node_poses()
-        stamp = layout.timestamp(now_ns)
-        rotations = (to_quaternion(X).tolist() for X in poses)
-        nodes = zip(self._world.node_names, poses[:, :3, 3].tolist(), rotations, strict=True)
-        transforms = [
-            {
-                "timestamp": stamp,
-                "parent_frame_id": layout.WORLD_FRAME,
-                "child_frame_id": name,
-                "translation": {"x": x, "y": y, "z": z},
-                "rotation": {"x": i, "y": j, "z": k, "w": w},
-            }
-            for name, (x, y, z), (i, j, k, w) in nodes
-        ]
-        message = {"transforms": transforms}
-        return self._json(layout.TRANSFORMS, layout.TRANSFORMS_SCHEMA, now_ns, message)
+        world = self._world
+        data = self._encoder.encode(world.now_ns, world.node_names, world.node_poses())
+        return _TRANSFORMS, world.now_ns, data
 
     def _typed(self, topic: str, captured_ns: int, record: Any) -> Entry:
         key = topic, type(record)
