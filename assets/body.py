@@ -34,6 +34,7 @@ class Joint:
     X_PJ: Pose = field(default_factory=lambda: np.eye(4))
     axis: Vector = (0.0, 0.0, 1.0)
     limits: tuple[float, float] = (0.0, 0.0)
+    damping: float = 0.0  # Viscous, in N s/m or N m s/rad.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

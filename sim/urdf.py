@@ -35,8 +35,10 @@ def to_urdf(links: Sequence[Link]) -> bytes:
             xml.SubElement(element, "child", link=link.name)
             _add_origin(element, joint.X_PJ)
             xml.SubElement(element, "axis", xyz=_text(joint.axis))
+            xml.SubElement(element, "dynamics", damping=_text([joint.damping]))
             lower, upper = _text(joint.limits).split()
             xml.SubElement(element, "limit", lower=lower, upper=upper, effort="0", velocity="0")
+    xml.indent(robot)  # PyBullet cuts any line at 8 kB, even in the middle of a number.
     document: bytes = xml.tostring(robot)
     return document
 

@@ -159,7 +159,7 @@ class World:
         """Static friction between two clamped links: they keep the relative pose that they have.
 
         PyBullet's own friction acts on velocity alone, so a clamped part creeps out by millimetres
-        whenever the arm swings. The hold takes the place of their contact, and slips above `force_n`.
+        whenever the arm swings. The hold stands in for their contact, and slips above `force_n`.
         """
         a, b = self.handles[holder], self.handles[held]
         X_AB = inverse(self.pose_of(holder) @ pose(a.center_of_mass)) @ self.pose_of(held)

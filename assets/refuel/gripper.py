@@ -70,6 +70,7 @@ def gripper_links() -> tuple[Link, ...]:
             X_PJ=X_PJ,
             axis=spring.axis,
             limits=(-spring.travel, spring.travel),
+            damping=0.015 * spring.stiffness,
         )
         links.append(Link(name=spring.name, mass=0.05, inertia=(1e-3, 1e-3, 1e-3), joint=joint))
         parent, X_PJ = spring.name, np.eye(4)

@@ -1,8 +1,8 @@
 """The underwing nozzle, with a grip block for the robot, and the cup that it is stowed in.
 
-The sizes are estimates. Frames: N is on the axis at the block's height, with z to the tip and x away
-from the robot. P is at the centre of the block's face, with z into it. M is on the seat, where the
-adapter's mating frame lies when the nozzle is pushed home and not yet turned.
+The sizes are estimates. Frames: N is on the axis at the block's height, with z to the tip and x
+away from the robot. P is at the centre of the block's face, with z into it. M is on the seat, where
+the adapter's mating frame lies when the nozzle is pushed home and not yet turned.
 """
 
 import math
