@@ -8,6 +8,7 @@ from ..core.taught_folder import INDEX, load_taught
 from ..scenarios.schema import Scenario
 from ..scenarios.task import Wiring
 from .episode import Assembly
+from .guarding import guard_inline
 from .stages import InlinePerception
 
 
@@ -16,7 +17,10 @@ def simulated(scenario: Scenario, wiring: Wiring) -> Assembly:
     taught = stored_teaching(folder, wiring) if folder else wiring.teach_in_simulation()
     perception = InlinePerception(wiring.stages(taught))
     rig = wiring.simulation()
-    return Assembly(rig=rig, taught=taught, perception=perception, truth=rig)
+    guard = guard_inline(rig, scenario, wiring)
+    return Assembly(
+        rig=guard, taught=taught, perception=perception, truth=rig, request_stop=guard.request_stop
+    )
 
 
 def stored_teaching(folder: Path, wiring: Wiring) -> Taught:

@@ -12,6 +12,7 @@ from ..core.messages import GUARD, GuardStatus, Inbox
 from ..core.taught import Taught
 from ..scenarios.schema import Scenario
 from ..scenarios.task import Metrics, SignalSource, Task, Wiring
+from ..sim.faults import FaultyRig
 from ..sim.rig import SimRig
 from .stages import Perception
 
@@ -24,6 +25,7 @@ class Assembly:
     taught: Taught
     perception: Perception
     truth: SimRig | None = None  # For scoring, recording and display; never for the controller.
+    faults: FaultyRig | None = None  # Takes more of them during a simulated run.
     observers: tuple[Callable[[Tick], None], ...] = ()
     request_stop: Callable[[str], None] | None = None  # Through the guard, from any thread.
     shadow: bool = False  # Nothing moves, so the run goes on until its timeout.

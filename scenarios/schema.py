@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 
 from ..controllers.settings import ControllerSection
 from ..core.settings import Flag, Integer, NonNegative, Number, Positive, Section
+from ..hw_bridge.safety.limits import Limits
+from ..sim.fault_settings import MAX_FAULTS, Fault
 
 
 class Requirement(Section):
@@ -62,6 +64,10 @@ class Scenario(Section):
     """The models and settings of the perception stages."""
     taught: TaughtSection = TaughtSection()
     """Where the goal images and joint readings come from."""
+    limits: dict[str, Limits] = Field(default_factory=dict)
+    """What the safety guard enforces, by device. On hardware these can only tighten the rig's."""
+    faults: Annotated[tuple[Fault, ...], Field(max_length=MAX_FAULTS)] = ()
+    """What goes wrong in simulation, and when."""
     require: dict[str, Requirement] = Field(default_factory=dict)
     """Bounds on metrics, all of which a passing run meets."""
     record: RecordSection = RecordSection()

@@ -1,8 +1,7 @@
 """Simulated devices on one world, behind the `Rig` interface."""
 
 from collections import deque
-from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Set
 
 from ..core.clock import Ticker, to_ns
 from ..core.messages import Command, Commands, Inbox, Message
@@ -16,6 +15,7 @@ class SimDevice:
     on_demand = False  # Sampled only while watched, as cameras are.
 
     def __init__(self, settings: DeviceSettings) -> None:
+        self.rate_hz = settings.rate_hz
         self.ticker = Ticker(settings.rate_hz)
         self.latency_ns = to_ns(settings.latency_s)
         self.powered = True
@@ -30,19 +30,11 @@ class SimDevice:
         """Set motors and forces for the coming physics step."""
 
 
-@dataclass
-class Link:
-    """The wire from one device. Faults act here, so they work on any device."""
-
-    in_flight: deque[Message] = field(default_factory=deque)
-    filters: list[Callable[[Message], Message | None]] = field(default_factory=list)
-
-
 class SimRig:
     def __init__(self, world: World, devices: Mapping[str, SimDevice]) -> None:
         self.world = world
         self.devices = devices
-        self.links = {name: Link() for name in devices}
+        self._in_flight = {name: deque[Message]() for name in devices}
         self._watched: Set[str] = frozenset()
         self._sample()
 
@@ -55,9 +47,9 @@ class SimRig:
 
     def read(self) -> Inbox:
         inbox: dict[str, list[Message]] = {}
-        for name, link in self.links.items():
-            while link.in_flight and link.in_flight[0].delivered_ns <= self.now_ns:
-                inbox.setdefault(name, []).append(link.in_flight.popleft())
+        for name, in_flight in self._in_flight.items():
+            while in_flight and in_flight[0].delivered_ns <= self.now_ns:
+                inbox.setdefault(name, []).append(in_flight.popleft())
         return inbox
 
     def write(self, commands: Commands) -> None:
@@ -79,9 +71,4 @@ class SimRig:
         for name, device in self.devices.items():
             if not device.ticker.fires(now_ns) or (device.on_demand and name not in self._watched):
                 continue
-            link = self.links[name]
-            message: Message | None = device.sample(now_ns, now_ns + device.latency_ns)
-            for alter in link.filters:
-                message = message and alter(message)
-            if message is not None:
-                link.in_flight.append(message)
+            self._in_flight[name].append(device.sample(now_ns, now_ns + device.latency_ns))

@@ -18,6 +18,7 @@ COMMAND_MODULES = (
     "scenarios",
     "run",
     "doctor",
+    "hardware",
     "model",
 )
 

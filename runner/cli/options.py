@@ -22,6 +22,13 @@ Out = Annotated[
     Path | None,
     typer.Option("--out", metavar="DIR", help="A new or empty folder. Default: one under runs/."),
 ]
+Hardware = Annotated[
+    Path | None,
+    typer.Option("--hardware", metavar="RIG", help="The rig file of a real robot."),
+]
+Arm = Annotated[
+    bool, typer.Option("--arm", help="Let --hardware move. Otherwise it is a shadow run.")
+]
 AsJson = Annotated[
     bool,
     typer.Option("--json", help="Print the result as one JSON object.", callback=reserve_stdout),

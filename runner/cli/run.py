@@ -2,7 +2,8 @@
 
 import typer
 
-from .options import AsJson, Out, Overrides, ScenarioName, Seed
+from ...core.errors import InputError
+from .options import Arm, AsJson, Hardware, Out, Overrides, ScenarioName, Seed
 from .output import print_json
 
 app = typer.Typer()
@@ -14,11 +15,15 @@ def run(
     seed: Seed = None,
     overrides: Overrides = None,
     out: Out = None,
+    hardware: Hardware = None,
+    arm: Arm = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a scenario, record it, and judge it against its requirements."""
     from ...scenarios.loader import load
 
+    if arm and hardware is None:
+        raise InputError("--arm needs --hardware RIG")
     template = load(scenario, overrides or ())
     drawn = template.draw(seed)
 
@@ -27,7 +32,13 @@ def run(
 
     try:
         with progress_bar(template, drawn) as show:
-            summary = runs.run(template, seed=seed, out=out, observers=[show])
+            if hardware is None:
+                summary = runs.run(template, seed=seed, out=out, observers=[show])
+            else:
+                from ..hardware.run import HardwareRun
+
+                with HardwareRun(template, hardware, seed, arm=arm, out=out) as started:
+                    summary = started.drive([show])
     except runs.RunInterrupted as interruption:
         summary = interruption.summary
     if as_json:

@@ -1,0 +1,1 @@
+"""Cameras that OpenCV can open, and an MJPEG server that stands in for one."""

@@ -1,0 +1,87 @@
+"""The base of every driver. Drivers stamp with `time.monotonic_ns` and never block the loop."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from ..core.clock import to_ns
+from ..core.errors import DeviceError
+from ..core.messages import Command, Message
+from .settings import DriverSettings
+
+
+class Driver:
+    """Calls come in this order: `connect`, `check_ready` and `arm`, `read` and `write`, `close`.
+
+    Before `arm`, a driver sends nothing that moves or powers anything.
+    """
+
+    def __init__(self, settings: DriverSettings, backlog: int = 1000) -> None:
+        self.settings = settings
+        self.fault: str | None = None  # The first thing that went wrong; it stops the robot.
+        self.watched = not settings.on_demand
+        self.commands_sent = 0  # Messages on the wire that move or power something.
+        self.alive = threading.Event()  # Set by the first reading.
+        self._latency_ns = to_ns(settings.calibration.latency_s)
+        self._readings: deque[Message] = deque(maxlen=backlog)
+        self._closing = threading.Event()
+        self._threads: list[threading.Thread] = []
+
+    def connect(self) -> None:
+        """Open the links and start listening, or raise DeviceError."""
+        raise NotImplementedError
+
+    def check_ready(self) -> None:
+        """Raise DeviceError if anything, such as an alarm, forbids arming. Clears nothing."""
+
+    def arm(self) -> None:
+        """Power the device and take control of it."""
+
+    def notes(self) -> list[str]:
+        """What a link check should tell the user besides rates and latencies."""
+        return []
+
+    def round_trips_s(self) -> dict[str, list[float]]:
+        """Time a few harmless requests on each link that answers any; none if it may be in use."""
+        return {}
+
+    def read(self) -> list[Message]:
+        return [self._readings.popleft() for _ in range(len(self._readings))]
+
+    def write(self, command: Command, stamp_ns: int) -> None:
+        """Hand over the command of the period that began at `stamp_ns`."""
+        raise TypeError(f"{type(self).__name__} takes no commands")
+
+    def close(self) -> None:
+        """Finish sending, give up control and close the links. Safe to call twice."""
+        self._closing.set()
+        for thread in self._threads:
+            thread.join(timeout=5.0)
+
+    def _stamps(self) -> tuple[int, int]:
+        """The capture and delivery times of a reading that has just arrived."""
+        now_ns = time.monotonic_ns()
+        return now_ns - self._latency_ns, now_ns
+
+    def _deliver(self, reading: Message) -> None:
+        self._readings.append(reading)
+        self.alive.set()
+
+    def _fail(self, reason: str) -> None:
+        self.fault = self.fault or reason
+
+    def _spawn(self, work: Callable[[], None]) -> None:
+        """Run a link's loop in a thread. Whatever ends it early becomes the driver's fault."""
+
+        def guarded() -> None:
+            try:
+                work()
+            except DeviceError as error:
+                self._fail(str(error))
+            except Exception as error:
+                self._fail(f"the driver failed: {error!r}")
+
+        thread = threading.Thread(target=guarded, daemon=True)
+        thread.start()
+        self._threads.append(thread)

@@ -1,0 +1,187 @@
+"""What all emulators share: the network between them and a driver, and their place in the twin."""
+
+import asyncio
+import json
+import random
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+from ..core.kinematics import SerialArm
+from ..core.messages import Command, Message
+
+LOOPBACK = "127.0.0.1"
+MAX_UNSENT_BYTES = 1 << 20  # Past this, a client that does not read loses what is sent to it.
+
+
+@dataclass
+class Network:
+    """Delays each message, both ways, and logs the bytes that drivers send."""
+
+    delay_s: float = 0.0
+    jitter_s: float = 0.0  # A further delay, drawn evenly up to this.
+    log: IO[str] | None = None
+    draws: random.Random = field(default_factory=random.Random)
+    connections: set["Connection"] = field(default_factory=set)
+    _cut: set[str] = field(default_factory=set)
+    _servers: list[asyncio.Server] = field(default_factory=list)
+
+    async def listen(self, link: str, serve: Callable[["Connection"], Awaitable[None]]) -> int:
+        """Serve TCP clients on a free loopback port, and return it. `link` is `device.purpose`."""
+
+        async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            connection = Connection(self, link, reader, writer)
+            self.connections.add(connection)
+            self.note(link, event="connected")
+            try:
+                with suppress(asyncio.CancelledError):
+                    await serve(connection)
+            finally:
+                connection.close()
+                self.connections.discard(connection)
+
+        self._servers.append(await asyncio.start_server(accept, LOOPBACK, 0))
+        return int(self._servers[-1].sockets[0].getsockname()[1])
+
+    def cut(self, target: str) -> None:
+        """Pull the cable of a link, or of all of a device's links: silence, with no hang-up."""
+        self._cut.add(target)
+
+    def mend(self, target: str) -> None:
+        self._cut.discard(target)
+
+    def carries(self, link: str) -> bool:
+        return self._cut.isdisjoint((link, link.partition(".")[0]))
+
+    def garble(self, target: str) -> None:
+        for connection in self.connections:
+            if target in (connection.link, connection.link.partition(".")[0]):
+                connection.send(self.draws.randbytes(61))
+
+    def note(self, link: str, **fields: Any) -> None:
+        if self.log is not None:
+            self.log.write(json.dumps({"time_s": time.time(), "link": link, **fields}) + "\n")
+            self.log.flush()
+
+    def close(self) -> None:
+        for server in self._servers:
+            server.close()
+        for connection in self.connections:
+            connection.close()
+
+
+class _Lane:
+    """One direction of a connection. It delays but, like TCP, never reorders."""
+
+    def __init__(self, network: Network, arrive: Callable[[bytes], None]) -> None:
+        self._network, self._arrive = network, arrive
+        self._in_flight: deque[bytes] = deque()
+        self._due = 0.0
+
+    def carry(self, data: bytes) -> None:
+        network, loop = self._network, asyncio.get_running_loop()
+        if not network.delay_s and not network.jitter_s:
+            return self._arrive(data)
+        delay_s = network.delay_s + network.draws.uniform(0.0, network.jitter_s)
+        self._due = max(self._due, loop.time() + delay_s)
+        self._in_flight.append(data)
+        loop.call_at(self._due, lambda: self._arrive(self._in_flight.popleft()))
+        return None
+
+
+class Connection:
+    def __init__(
+        self,
+        network: Network,
+        link: str,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+    ) -> None:
+        self.link = link
+        self._network, self._writer = network, writer
+        self._received: asyncio.Queue[bytes] = asyncio.Queue()
+        self._outward = _Lane(network, self._write)
+        self._pump = asyncio.create_task(self._read(reader, _Lane(network, self._arrive)))
+
+    async def receive(self) -> bytes:
+        """The bytes of one `recv`; empty once the connection has closed."""
+        return await self._received.get()
+
+    async def closed(self) -> None:
+        while await self.receive():
+            pass
+
+    def send(self, data: bytes) -> None:
+        self._outward.carry(data)
+
+    def close(self) -> None:
+        self._pump.cancel()
+        self._writer.close()
+        self._received.put_nowait(b"")
+
+    async def _read(self, reader: asyncio.StreamReader, lane: _Lane) -> None:
+        with suppress(OSError):
+            while data := await reader.read(4096):
+                lane.carry(data)
+        lane.carry(b"")
+
+    def _arrive(self, data: bytes) -> None:
+        if self._network.carries(self.link):
+            self._network.note(self.link, **({"hex": data.hex()} if data else {"event": "closed"}))
+            self._received.put_nowait(data)
+
+    def _write(self, data: bytes) -> None:
+        transport = self._writer.transport
+        stuck = transport.is_closing() or transport.get_write_buffer_size() > MAX_UNSENT_BYTES
+        if not stuck and self._network.carries(self.link):
+            self._writer.write(data)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Station:
+    """One device of the twin, as its emulator is told of it."""
+
+    name: str
+    network: Network
+    clock: Callable[[], int]  # The twin's time, in ns, as the wall clock has it.
+    rate_hz: float
+    latency_s: float
+    arm: SerialArm | None = None
+    options: Mapping[str, str] = field(default_factory=dict)  # Such as `byte_order`.
+
+
+class Emulator:
+    """Serves one simulated device. All but `command` and `wanted` run on the network's thread."""
+
+    def __init__(self, station: Station) -> None:
+        self.station = station
+        self.actions: dict[str, Callable[..., None]] = {}  # What the operator can do, by name.
+
+    @property
+    def wanted(self) -> bool:
+        """Whether anyone would see a reading, for devices that are sampled only on demand."""
+        return True
+
+    async def start(self, first: Message) -> dict[str, Any]:
+        """Listen, and return the device's entry for a rig file."""
+        raise NotImplementedError
+
+    def publish(self, reading: Message) -> None:
+        raise NotImplementedError
+
+    def command(self, now_ns: int) -> Command | None:
+        """What the device's drives are told at this time, which is never in the future."""
+        return None
+
+    def report(self) -> dict[str, Any]:
+        """Counts for the emulator's summary."""
+        return {}
+
+    def _entry(self, driver: str, **fields: Any) -> dict[str, Any]:
+        network = self.station.network
+        latency_s = self.station.latency_s + network.delay_s + network.jitter_s / 2
+        calibration = {"latency_s": round(latency_s, 6)}
+        return {"driver": driver, **fields, "calibration": calibration}

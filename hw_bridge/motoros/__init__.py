@@ -1,0 +1,1 @@
+"""Yaskawa controllers running MotoROS, over simple_message."""

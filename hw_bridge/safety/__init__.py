@@ -1,0 +1,1 @@
+"""The safety guard, its limiters, and the process that runs it on hardware."""

@@ -1,0 +1,97 @@
+"""The runner's end of the guard process."""
+
+import queue
+import subprocess
+import sys
+from collections.abc import Set
+from contextlib import suppress
+
+from ...core.errors import DeviceError
+from ...core.messages import GUARD, Commands, GuardStatus, Inbox, Message
+from .protocol import Answer, Period, Pipe, Report, Setup, Stop
+
+START_S = 60.0  # Powering the servos alone may take several seconds.
+SILENCE_S = 5.0
+CLOSE_S = 30.0
+
+
+class RemoteRig:
+    """Starts the guard process, which connects and, if asked, arms. Raises DeviceError if not."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.now_ns = 0
+        self.report: Report | None = None  # Known once closed, unless the guard was killed.
+        self._inbox: dict[str, list[Message]] = {}
+        self._cameras: frozenset[str] = frozenset()
+        self._periods: queue.SimpleQueue[Period | None] = queue.SimpleQueue()
+        self._ended = False
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", f"{__package__}.process"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pipesize=1 << 20,  # A frame in one piece.
+            start_new_session=True,  # Out of reach of whatever is aimed at the runner's group.
+        )
+        assert self.process.stdin is not None and self.process.stdout is not None
+        self._pipe = Pipe(self.process.stdout, self.process.stdin, self._receive)
+        self._pipe.send(setup)
+        try:
+            if not self._take_period(START_S):
+                error = self.report.error if self.report else None
+                raise error or DeviceError("the guard process did not start")
+        except BaseException:
+            self.close()
+            raise
+
+    def request_stop(self, reason: str) -> None:
+        self._pipe.send(Stop(reason))
+
+    def watch(self, cameras: Set[str]) -> None:
+        self._cameras = frozenset(cameras)
+
+    def read(self) -> Inbox:
+        inbox, self._inbox = self._inbox, {}
+        return inbox
+
+    def write(self, commands: Commands) -> None:
+        self._pipe.send(Answer(self.now_ns, self._cameras, dict(commands)))
+
+    def advance(self, until_ns: int) -> None:
+        while self.now_ns < until_ns:
+            if not self._take_period(SILENCE_S):
+                self.now_ns = until_ns
+                reason = "the guard process has gone, which leaves each device to stop itself"
+                self._inbox.setdefault(GUARD, []).append(
+                    GuardStatus(
+                        captured_ns=until_ns, delivered_ns=until_ns, mode="stopped", reason=reason
+                    )
+                )
+
+    def close(self) -> None:
+        self.request_stop("the run has ended")
+        self._pipe.close(SILENCE_S)
+        try:
+            self.process.wait(CLOSE_S)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+        while self._take_period(SILENCE_S):  # The report comes after them.
+            self._inbox = {}
+
+    def _receive(self, message: object) -> None:
+        if isinstance(message, Report):
+            self.report = message
+        else:
+            self._periods.put(message if isinstance(message, Period) else None)
+
+    def _take_period(self, wait_s: float) -> bool:
+        period = None
+        with suppress(queue.Empty):
+            period = None if self._ended else self._periods.get(timeout=wait_s)
+            self._ended = period is None
+        if period is None:
+            return False
+        self.now_ns = period.now_ns
+        for name, readings in period.inbox.items():
+            self._inbox.setdefault(name, []).extend(readings)
+        return True

@@ -1,0 +1,48 @@
+"""What every device's entry in a rig file has. Light to import."""
+
+import pkgutil
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from ..core.settings import Integer, NonNegative, Positive, Section
+from .safety.limits import Limits
+
+if TYPE_CHECKING:
+    from .driver import Driver
+
+Port = Annotated[Integer, Field(ge=1, le=65535)]
+Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,253}$")]
+Rate = Annotated[Positive, Field(le=1000)]
+
+
+class Calibration(Section):
+    latency_s: Annotated[NonNegative, Field(le=2)] = 0.004
+    """From a reading's capture to its arrival here. It is taken off each reading's stamp."""
+
+
+class DriverSettings(Section):
+    """A subclass and its line in `rig_file.AnyDriver` are all that a new driver registers."""
+
+    kind: ClassVar[str]  # Of the devices that it drives.
+    driver_class: ClassVar[str]  # As `module:Class`; it takes these settings.
+    emulator_class: ClassVar[str]  # It takes an `emulator.Station`.
+    on_demand: ClassVar[bool] = False
+    default_speed_scale: ClassVar[float | None] = None
+
+    rate_hz: Rate = 40.0
+    """The readings a second that the device should give."""
+    calibration: Calibration = Calibration()
+    limits: Limits = Limits()
+
+    @property
+    def joint_count(self) -> int:
+        return 0
+
+    def identity(self) -> Any:
+        """What taught data depends on, as JSON values: which unit this is, and its geometry."""
+        raise NotImplementedError
+
+    def build(self) -> "Driver":
+        driver: Driver = pkgutil.resolve_name(self.driver_class)(self)
+        return driver

@@ -1,0 +1,139 @@
+"""`emulate`, `teach` and `example-rig`."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ...core.errors import InputError
+from .options import AsJson, Overrides, ScenarioName, Seed
+from .output import print_json
+
+if TYPE_CHECKING:
+    from ...core.taught import Waypoint
+
+app = typer.Typer()
+
+
+def _milliseconds(name: str, text: str) -> Any:
+    return typer.Option(name, metavar="MS", min=0, max=2000, help=text)
+
+
+@app.command()
+def emulate(
+    scenario: ScenarioName,
+    rig: Annotated[Path, typer.Option("--rig", metavar="FILE", help="The rig file to write.")],
+    seed: Seed = None,
+    overrides: Overrides = None,
+    delay_ms: Annotated[int, _milliseconds("--delay-ms", "Added to every message, each way.")] = 0,
+    jitter_ms: Annotated[int, _milliseconds("--jitter-ms", "A random delay, up to this, too.")] = 0,
+    big_endian: Annotated[bool, typer.Option("--big-endian", help="As an FS100 is.")] = False,
+    log: Annotated[
+        Path | None, typer.Option("--log", metavar="FILE", help="Append every byte received.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Serve the twin on 127.0.0.1, in real time, behind the real wire protocols, until Ctrl-C.
+
+    Lines on standard input play the operator: `arm estop`, `arm jog home`, `up_camera freeze`.
+    """
+    from ...scenarios.loader import load
+
+    template = load(scenario, overrides or ())
+
+    from ..hardware.emulate import EmulatedRig, clear_rig_file
+
+    clear_rig_file(rig)
+    with ExitStack() as stack:
+        try:
+            log_file = stack.enter_context(log.open("a", encoding="utf-8")) if log else None
+        except OSError as error:
+            raise InputError(f"{log}: cannot be written: {error.strerror}") from None
+        emulated = EmulatedRig(
+            template,
+            seed,
+            delay_s=delay_ms / 1000,
+            jitter_s=jitter_ms / 1000,
+            log=log_file,
+            options={"byte_order": "big" if big_endian else "little"},
+        )
+        stack.enter_context(closing(emulated))
+        end = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: end.set())
+        signal.signal(signal.SIGTTIN, signal.SIG_IGN)  # Or a background job would be suspended.
+        threading.Thread(target=_obey_input, args=(emulated.act,), daemon=True).start()
+        emulated.write_rig_file(rig)
+        print(f"Ready: twinyard run {scenario} --hardware {rig} --arm", file=sys.stderr)
+        emulated.run(end)
+        summary = emulated.summary()
+    if as_json:
+        print_json(summary)
+    else:
+        _print_truth(summary)
+
+
+def _obey_input(act: Callable[[str], None]) -> None:
+    with suppress(OSError), open(0, encoding="utf-8", errors="replace", closefd=False) as lines:
+        for line in lines:
+            try:
+                act(line)
+            except InputError as error:
+                print(f"error: {error}", file=sys.stderr)
+
+
+def _print_truth(summary: dict[str, Any]) -> None:
+    from ..verdict import shown
+
+    rows = {name: shown(value) for name, value in summary["metrics"].items() if value is not None}
+    for name, verdict in summary["requirements"].items():
+        if name in rows:
+            rows[name] += f"  ({verdict.status}: {verdict.wanted})"
+    for device, counts in summary["devices"].items():
+        rows |= {f"{device}.{name}": shown(value) for name, value in counts.items()}
+    rows |= {key: shown(summary[key]) for key in ("sim_time_s", "worst_lag_s")}
+    for name, text in rows.items():
+        print(f"{name:<{max(map(len, rows))}}  {text}")
+
+
+@app.command()
+def teach(
+    scenario: ScenarioName,
+    hardware: Annotated[Path, typer.Option("--hardware", metavar="RIG", help="The rig file.")],
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="DIR", help="A new folder. Default: the rig's `taught`."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Store a real cell's waypoints and goal images, as you jog it from the pendant."""
+    from ...scenarios.loader import load
+
+    template = load(scenario, ())
+
+    from ..hardware import teach as teaching
+
+    def arrive(waypoint: "Waypoint", problem: str | None) -> None:
+        text = f"Not stored: {problem}." if problem else f"{waypoint.name}: {waypoint.instruction}"
+        print(f"{text} Then press Enter.", file=sys.stderr, flush=True)
+        if not sys.stdin.readline():
+            raise InputError(f"the input ended at {waypoint.name}; nothing was stored")
+
+    folder = teaching.teach(template, hardware, arrive, out)
+    if as_json:
+        print_json({"folder": folder})
+    else:
+        print(f"Stored in {folder}")
+
+
+@app.command("example-rig")
+def example_rig() -> None:
+    """Print a commented rig file to start from."""
+    from ...hw_bridge.rig_file import EXAMPLE
+
+    print(EXAMPLE.read_text(encoding="utf-8"), end="")

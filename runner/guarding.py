@@ -1,0 +1,62 @@
+"""Describes a run's devices to the safety guard."""
+
+from ..core.errors import InputError
+from ..core.typed_file import suggestion
+from ..hw_bridge.rig_file import RigFile
+from ..hw_bridge.safety.guard import GuardedRig
+from ..hw_bridge.safety.limiter import GuardedDevice
+from ..hw_bridge.safety.limits import Limits
+from ..scenarios.registry import get_task
+from ..scenarios.schema import Scenario
+from ..scenarios.task import Wiring
+from ..sim.rig import SimRig
+
+
+def guard_inline(rig: SimRig, scenario: Scenario, wiring: Wiring) -> GuardedRig:
+    kinds, limits = get_task(scenario.task).devices, _limits(scenario)
+    devices = {
+        name: GuardedDevice(
+            kind=kinds[name],
+            rate_hz=device.rate_hz,
+            latency_s=device.latency_ns / 1e9,
+            on_demand=device.on_demand,
+            limits=limits[name],
+            arm=wiring.arms.get(name),
+        )
+        for name, device in rig.devices.items()
+    }
+    return GuardedRig(rig, devices, wiring.period_ns)
+
+
+def real_devices(rig: RigFile, scenario: Scenario, wiring: Wiring) -> dict[str, GuardedDevice]:
+    """Under the rig file's limits, which the scenario may tighten but never loosen."""
+    limits, devices = _limits(scenario), {}
+    for name, device in rig.devices.items():
+        arm = wiring.arms.get(name)
+        if arm is not None and device.joint_count != len(arm.joints):
+            raise InputError(
+                f"the rig's {name} has {device.joint_count} joints, not {len(arm.joints)}"
+            )
+        hold_s, stop_s = device.limits.ages_s(device.rate_hz, device.calibration.latency_s)
+        defaults = {
+            "hold_after_s": hold_s,
+            "stop_after_s": stop_s,
+            "speed_scale": device.limits.speed_scale or device.default_speed_scale,
+            "acceleration_rad_s2": device.limits.joint_acceleration_rad_s2,
+        }
+        devices[name] = GuardedDevice(
+            kind=device.kind,
+            rate_hz=device.rate_hz,
+            latency_s=device.calibration.latency_s,
+            on_demand=device.on_demand,
+            limits=device.limits.model_copy(update=defaults).tightened(limits[name]),
+            arm=arm,
+        )
+    return devices
+
+
+def _limits(scenario: Scenario) -> dict[str, Limits]:
+    names = get_task(scenario.task).devices
+    for name in scenario.limits.keys() - names.keys():
+        raise InputError(f"limits.{name}: no such device {suggestion(name, names)}")
+    return {name: scenario.limits.get(name) or Limits() for name in names}

@@ -1,0 +1,1 @@
+"""Runs on real rigs: assembly, teaching, link checks and the emulated rig."""

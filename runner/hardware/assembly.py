@@ -1,0 +1,80 @@
+"""Puts a run together on a real rig."""
+
+import gc
+import sys
+
+from ...core.clock import to_ns
+from ...core.errors import DeviceError
+from ...core.messages import Frame
+from ...core.taught import Taught
+from ...hw_bridge.rig_file import RigFile
+from ...hw_bridge.safety.protocol import Setup
+from ...hw_bridge.safety.remote_rig import RemoteRig
+from ...scenarios.schema import Scenario
+from ...scenarios.task import Wiring
+from ..assembly import stored_teaching
+from ..episode import Assembly
+from ..guarding import real_devices
+from .perception import WorkerPerception
+
+SHADOW_TIMEOUT_S = 5.0  # Nothing moves, so a slow computer is counted rather than stopped.
+
+
+def on_rig(rig: RigFile, scenario: Scenario, wiring: Wiring, *, arm: bool) -> Assembly:
+    """Everything that can be refused, or is slow the first time, comes before any link opens."""
+    if arm:
+        for section in ("faults", "events"):
+            if getattr(scenario, section, None):
+                raise DeviceError(
+                    f"refused to arm: the scenario has {section}, which are for twins"
+                )
+    setup = Setup(
+        drivers=rig.devices,
+        devices=real_devices(rig, scenario, wiring),
+        period_ns=wiring.period_ns,
+        runner_timeout_ns=to_ns(rig.runner_timeout_s if arm else SHADOW_TIMEOUT_S),
+        armed=arm,
+    )
+    taught = _taught(rig, scenario, wiring, arm)
+    _rehearse(wiring, taught)
+    stages = wiring.stages(taught)
+    gc.freeze()  # A full collection would cost several periods.
+    sys.setswitchinterval(0.0005)  # So that a stage written in Python yields to the loop.
+    remote = RemoteRig(setup)
+    return Assembly(
+        rig=remote,
+        taught=taught,
+        perception=WorkerPerception(stages),
+        request_stop=remote.request_stop,
+        shadow=not arm,
+    )
+
+
+def _taught(rig: RigFile, scenario: Scenario, wiring: Wiring, arm: bool) -> Taught:
+    folder = scenario.taught.folder or (rig.taught if rig.taught and rig.taught.exists() else None)
+    if not arm:
+        return stored_teaching(folder, wiring) if folder else wiring.teach_in_simulation()
+    if folder is None:
+        if not wiring.teaching_plan:
+            return wiring.teach_in_simulation()
+        raise DeviceError(
+            "refused to arm: nothing has been taught on this rig; see `twinyard teach`"
+        )
+    taught = stored_teaching(folder, wiring)
+    if taught.made_on != rig.identity:
+        raise DeviceError(
+            f"refused to arm: {folder} was taught on {taught.made_on}, not on this rig, "
+            f"{rig.identity}; see `twinyard teach`"
+        )
+    return taught
+
+
+def _rehearse(wiring: Wiring, taught: Taught) -> None:
+    """Load and compile what the run will need, on copies that are then thrown away."""
+    wiring.controller(taught)
+    for stage in wiring.stages(taught).values():
+        for waypoint in wiring.teaching_plan:
+            if waypoint.camera == stage.camera:
+                stage.process(
+                    Frame(captured_ns=0, delivered_ns=0, rgb=taught.images[waypoint.name])
+                )
