@@ -7,6 +7,7 @@ from ..core.taught import Taught
 from ..core.taught_folder import INDEX, load_taught
 from ..scenarios.schema import Scenario
 from ..scenarios.task import Wiring
+from ..sim.faults import FaultyRig
 from .episode import Assembly
 from .guarding import guard_inline
 from .stages import InlinePerception
@@ -17,9 +18,16 @@ def simulated(scenario: Scenario, wiring: Wiring) -> Assembly:
     taught = stored_teaching(folder, wiring) if folder else wiring.teach_in_simulation()
     perception = InlinePerception(wiring.stages(taught))
     rig = wiring.simulation()
-    guard = guard_inline(rig, scenario, wiring)
+    faulty = FaultyRig(rig, scenario.faults, scenario.seed)
+    guard = guard_inline(faulty, scenario, wiring)
     return Assembly(
-        rig=guard, taught=taught, perception=perception, truth=rig, request_stop=guard.request_stop
+        rig=guard,
+        taught=taught,
+        perception=perception,
+        truth=rig,
+        faults=faulty,
+        observers=(faulty.observe,),
+        request_stop=guard.request_stop,
     )
 
 

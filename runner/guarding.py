@@ -9,10 +9,10 @@ from ..hw_bridge.safety.limits import Limits
 from ..scenarios.registry import get_task
 from ..scenarios.schema import Scenario
 from ..scenarios.task import Wiring
-from ..sim.rig import SimRig
+from ..sim.faults import FaultyRig
 
 
-def guard_inline(rig: SimRig, scenario: Scenario, wiring: Wiring) -> GuardedRig:
+def guard_inline(rig: FaultyRig, scenario: Scenario, wiring: Wiring) -> GuardedRig:
     kinds, limits = get_task(scenario.task).devices, _limits(scenario)
     devices = {
         name: GuardedDevice(
