@@ -43,9 +43,12 @@ def scratch(name: str, shape: tuple[int, ...], dtype: DTypeLike = np.float32) ->
 
     Fresh arrays would cost more in page faults than the drawing does.
     """
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = vars(_per_thread).get(name)
-    if memory is None or memory.size < size:
-        memory = np.empty(size + size // 4 + _CACHE_LINE, np.uint8)
-        memory = vars(_per_thread)[name] = memory[-memory.ctypes.data % _CACHE_LINE :]
-    return memory[:size].view(dtype).reshape(shape)
+    memory, array = vars(_per_thread).get(name, (None, None))
+    if array is None or array.shape != shape:
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        if memory is None or memory.size < size:
+            memory = np.empty(size + size // 4 + _CACHE_LINE, np.uint8)
+            memory = memory[-memory.ctypes.data % _CACHE_LINE :]
+        array = memory[:size].view(dtype).reshape(shape)
+        vars(_per_thread)[name] = memory, array
+    return cast(Buffer, array)

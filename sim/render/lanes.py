@@ -267,6 +267,14 @@ def store_rgb(call: _Call, words: Any, array: Any, *indices: Any) -> Any:
     return call.context.get_dummy_value()
 
 
+@_returns(types.none)
+def prefetch(call: _Call, array: Any, *indices: Any) -> Any:
+    """Starts an element on its way into the cache. Harmless out of bounds."""
+    address = call.address(array, indices, ir.IntType(8))
+    call.llvm("prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+    return call.context.get_dummy_value()
+
+
 def _gather(width: int) -> _Emitter:
     def emit(call: _Call, array: Any, offsets: Any) -> Any:
         builder, run = call.builder, _stored(call, array, width)

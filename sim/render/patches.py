@@ -28,6 +28,7 @@ _ROWS = 17
 class Patches(NamedTuple):
     lanes: Buffer  # (n, row, 16)
     items: Buffer
+    mips: Buffer  # The fractional mip level of each textured patch.
     ends: Buffer  # For each block of the strip, the patch past its last.
     # Look-ups in textures or the shadow map, which one loop addresses and the next reads.
     lookup_patches: Buffer
@@ -40,6 +41,7 @@ def empty_patches() -> Patches:
     return Patches(
         scratch("patches", (limit, _ROWS, LANES)),
         scratch("patch items", (limit,), np.uint32),
+        scratch("patch mips", (limit,)),
         scratch("patch ends", (STRIP,), np.uint32),
         scratch("lookup patches", (2 * limit,), np.uint32),
         scratch("lookup offsets", (2 * limit, LANES), np.int32),

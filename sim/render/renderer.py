@@ -10,9 +10,9 @@ from ...core.errors import InputError
 from ...core.lens import Lens
 from ...core.pose import inverse
 from .patches import empty_patches
-from .rays import RayGrid
+from .rays import BLOCK, RayGrid
 from .scene import Lighting, Scene
-from .sensor import Sensor, develop, radiance_buffer
+from .sensor import Sensor, load_film
 from .shading import Lights, shade
 from .shadows import NO_SHADOWS, cast_shadows
 from .triangles import facing_triangles
@@ -69,7 +69,7 @@ class Renderer:
             R_SC = _sun_axes(lighting.to_sun) @ X_WC[:3, :3]
             focal_px = float(np.clip(self.lens.fx, max(width, height) / 2, 2 * max(width, height)))
             shadows = cast_shadows(scene, X_CI, R_SC, grid, focal_px, triangles, fragments)
-        radiance = radiance_buffer(height, width)
+        film = load_film(self.sensor, height, width, noise_seed, BLOCK)
         shade(
             grid.blocks,
             len(samples) > 1,
@@ -81,10 +81,10 @@ class Renderer:
             _lights(lighting, X_CW[:3, :3]),
             shadows,
             empty_patches(),
-            radiance,
+            film,
         )
         return Picture(
-            develop(self.sensor, radiance, height, width, noise_seed),
+            film.pixels,
             np.ascontiguousarray(depths[:height, :width]) if depth else None,
             np.ascontiguousarray(instances[:height, :width]) if mask else None,
         )

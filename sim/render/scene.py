@@ -1,5 +1,6 @@
 """What there is to draw: meshes on moving nodes, and the light."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, TypeAlias
@@ -37,12 +38,12 @@ class Lighting:
     sky: Triple = (0.42, 0.55, 0.75)  # Seen where there is nothing.
 
     def __post_init__(self) -> None:
-        if not 0 < np.linalg.norm(self.direction) < np.inf:
+        if not 0 < math.hypot(*self.direction) < math.inf:
             raise InputError(f"the light needs a direction, not {self.direction}")
 
     @property
     def to_sun(self) -> Array:
-        return np.asarray(self.direction, dtype=float) / float(np.linalg.norm(self.direction))
+        return np.asarray(self.direction, dtype=float) / math.hypot(*self.direction)
 
     def scaled(self, level: float) -> Self:
         def dim(rgb: Triple) -> Triple:
@@ -71,7 +72,7 @@ class Scene:
         self.instances = np.array([item.instance for item in self.items], np.int32)
         self.casts_shadow = np.array([visual.casts_shadow for visual in visuals], bool)
         self.first_chunks = np.cumsum([0, *(-(-len(v.faces) // LANES) for v in visuals)])
-        self._spheres = np.zeros((len(visuals), 4))
+        self._centres, self._radii = np.ones((len(visuals), 4, 1)), np.zeros(len(visuals))
 
         vertices = np.zeros((self.first_chunks[-1] * LANES, 3, 8), np.float32)
         for index, visual in enumerate(visuals):
@@ -82,7 +83,7 @@ class Scene:
                 points = table[:, :NORMAL].T.copy()
                 centre = (points.min(axis=1) + points.max(axis=1)) / 2
                 radius = np.sqrt(np.square(points - centre[:, None]).sum(axis=0).max())
-                self._spheres[index] = *centre, radius
+                self._centres[index, :3, 0], self._radii[index] = centre, radius * 1.0001
         by_chunk = vertices.reshape(-1, LANES, 3, 8)[..., :NORMAL].transpose(0, 2, 3, 1)
         self.corners = by_chunk.copy().reshape(-1, 9, LANES)
 
@@ -99,8 +100,7 @@ class Scene:
 
     def bounds(self, X_AI: Array) -> tuple[Array, Array]:
         """The centres in A and radii of spheres round the items, given their poses in A."""
-        centres = np.einsum("nij,nj->ni", X_AI[:, :3, :3], self._spheres[:, :3]) + X_AI[:, :3, 3]
-        return centres, self._spheres[:, 3] * 1.0001
+        return (X_AI @ self._centres)[:, :3, 0], self._radii
 
 
 def _vertex_table(visual: Visual, index: int) -> Buffer:

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from hashlib import blake2s
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +25,7 @@ from .lanes import (
     truncate,
     where,
 )
-from .vectors import clamp
+from .vectors import clamp, plus_times
 
 _CODES = np.arange(256) / 255
 LINEAR_FROM_SRGB = np.where(_CODES <= 0.04045, _CODES / 12.92, ((_CODES + 0.055) / 1.055) ** 2.4)
@@ -46,20 +48,40 @@ class Sensor:
                 raise InputError(f"a sensor's {name} must be finite and not negative, not {value}")
 
 
-def radiance_buffer(height: int, width: int) -> Buffer:
-    """Planes of linear red, green and blue for `develop`, with room to work in whole lanes."""
-    return scratch("radiance", (3, height + -height % 4, width + -width % LANES))
+class Film(NamedTuple):
+    """One frame on its way from light to pixels."""
+
+    radiance: Buffer  # (3, rows, columns), linear. Row y is at y % rows, and rows is a power of 2.
+    lines: Buffer
+    taps: Buffer
+    response: Buffer  # The exposure, and the variances of shot and read noise.
+    keys: Buffer
+    pixels: Image
 
 
-def develop(sensor: Sensor, radiance: Buffer, height: int, width: int, noise_seed: int) -> Image:
+def load_film(sensor: Sensor, height: int, width: int, noise_seed: int, rows_at_once: int) -> Film:
+    """The film holds only the rows being drawn and those that blur into them, to stay in cache."""
     taps = _blur_taps(sensor.blur_px)
-    keys = np.random.SeedSequence(int(noise_seed) % 2**128).generate_state(2).view(np.int32)
-    response = np.array((sensor.exposure, sensor.shot_noise**2, sensor.read_noise**2), np.float32)
-    lines = scratch("lines", (3, radiance.shape[2] + len(taps)))
+    rows, columns = 1 << (rows_at_once + len(taps) - 2).bit_length(), width + -width % LANES
     # Each row's last lanes spill into the next row, so the last row needs some to spare.
-    pixels = np.empty((height * width + LANES, 3), np.uint8)
-    _develop(radiance, height, width, taps, response, keys, lines, pixels)
-    return pixels[: height * width].reshape(height, width, 3)
+    pixels = np.empty((height * width + LANES, 3), np.uint8)[: height * width]
+    return Film(
+        scratch("radiance", (3, rows, columns)),
+        scratch("lines", (3, columns + len(taps))),
+        taps,
+        np.array((sensor.exposure, sensor.shot_noise**2, sensor.read_noise**2), np.float32),
+        np.frombuffer(blake2s(b"%d" % noise_seed, digest_size=8).digest(), "<i4"),
+        pixels.reshape(height, width, 3),
+    )
+
+
+def develop(sensor: Sensor, light: Buffer, noise_seed: int) -> Image:
+    """The picture of a whole frame of linear light, of shape (height, width, 3)."""
+    height, width, _ = light.shape
+    film = load_film(sensor, height, width, noise_seed, height)
+    film.radiance[:, :height, :width] = np.moveaxis(light, -1, 0)
+    _develop_all(film)
+    return film.pixels
 
 
 @lru_cache(maxsize=16)
@@ -93,6 +115,11 @@ def _gaussian(counter: Lanes, keys: Buffer) -> Lanes:
 
 
 @inlined
+def _noisy(light: Lanes, counter: Lanes, keys: Buffer, shot: float, read: float) -> Lanes:
+    return fma(_gaussian(counter, keys), sqrt(fma(most(light, 0.0), shot, read)), light)
+
+
+@inlined
 def _encode(light: Lanes) -> Lanes:
     light = clamp(light, 0.0, 1.0)
     root, curve = sqrt(light), spread(_CURVE[0])
@@ -101,37 +128,52 @@ def _encode(light: Lanes) -> Lanes:
     return truncate(where(light < _KNEE, light * (12.92 * 255), curve) + 0.5)
 
 
-@kernel
-def _develop(
-    radiance: Buffer,
-    height: int,
-    width: int,
-    taps: Buffer,
-    response: Buffer,
-    keys: Buffer,
-    lines: Buffer,
-    pixels: Buffer,
-) -> None:
-    reach, exposure, shot, read = len(taps) // 2, response[0], response[1], response[2]
-    for y in range(height):
-        for channel in range(3):
+@inlined
+def _blur_down(film: Film, y: int) -> None:
+    """Fills the lines, and repeats their ends for the blur across."""
+    radiance, lines, taps, (height, width, _) = (
+        film.radiance,
+        film.lines,
+        film.taps,
+        film.pixels.shape,
+    )
+    reach = len(taps) // 2
+    for channel in range(3):
+        for n in range(len(taps)):
+            row = min(max(y + n - reach, 0), height - 1) & (radiance.shape[1] - 1)
+            weight = taps[n] * film.response[0]
             for x in range(0, width, LANES):
-                light = spread(0.0)
-                for n in range(len(taps)):
-                    row = min(max(y + n - reach, 0), height - 1)
-                    light = fma(load(radiance, channel, row, x), taps[n], light)
-                store(light * exposure, lines, channel, reach + x)
-            for n in range(reach):
-                lines[channel, n] = lines[channel, reach]
-                lines[channel, reach + width + n] = lines[channel, reach + width - 1]
+                so_far = load(lines, channel, reach + x) if n else spread(0.0)
+                store(
+                    fma(load(radiance, channel, row, x), weight, so_far), lines, channel, reach + x
+                )
+        for n in range(reach):
+            lines[channel, n] = lines[channel, reach]
+            lines[channel, reach + width + n] = lines[channel, reach + width - 1]
+
+
+@inlined
+def develop_rows(film: Film, done: int, drawn: int) -> int:
+    """Turns into pixels the rows past `done` that the `drawn` rows allow. Returns the new `done`."""
+    lines, taps, (height, width, _) = film.lines, film.taps, film.pixels.shape
+    shot, read = film.response[1], film.response[2]
+    ready = height if drawn >= height else max(drawn - len(taps) // 2, 0)
+    for y in range(done, ready):
+        _blur_down(film, y)
         for x in range(0, width, LANES):
-            word = spread(0)
-            for channel in range(3):
-                light = spread(0.0)
-                for n in range(len(taps)):
-                    light = fma(load(lines, channel, x + n), taps[n], light)
-                if shot + read > 0:
-                    noise = _gaussian(lane_numbers() + ((channel * height + y) * width + x), keys)
-                    light = fma(noise, sqrt(fma(most(light, 0.0), shot, read)), light)
-                word |= _encode(light) << (8 * channel)
-            store_rgb(word, pixels, y * width + x)
+            red = green = blue = spread(0.0)
+            for n in range(len(taps)):
+                light = load(lines, 0, x + n), load(lines, 1, x + n), load(lines, 2, x + n)
+                red, green, blue = plus_times((red, green, blue), light, taps[n])
+            if shot + read > 0:
+                counter = lane_numbers() + (y * width + x)
+                red = _noisy(red, counter, film.keys, shot, read)
+                green = _noisy(green, counter + height * width, film.keys, shot, read)
+                blue = _noisy(blue, counter + 2 * height * width, film.keys, shot, read)
+            store_rgb(_encode(red) | _encode(green) << 8 | _encode(blue) << 16, film.pixels, y, x)
+    return ready
+
+
+@kernel
+def _develop_all(film: Film) -> None:
+    develop_rows(film, 0, len(film.pixels))

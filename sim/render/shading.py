@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .compiling import Buffer, inlined, kernel
-from .lanes import Lanes, bits, least, load, spread, store, store_block, where
+from .lanes import Lanes, bits, least, load, prefetch, spread, store, store_block, where
 from .patches import (
     FLAT_NORMAL,
     LIT,
@@ -27,6 +27,7 @@ from .patches import (
 )
 from .rays import BLOCK
 from .scene import SHININESS, SPECULAR, TEXTURE, Surfaces
+from .sensor import Film, develop_rows
 from .shadows import ShadowMap, locate_in_map, sunlit
 from .textures import bilinear, locate, mip_level
 from .vectors import (
@@ -42,6 +43,8 @@ from .vectors import (
     unit,
 )
 from .visibility import Fragments
+
+_SCOUTS = 0, 3, 5, 10, 12, 15  # Pixels whose texels lie beside nearly all of the others'.
 
 
 class Lights(NamedTuple):
@@ -70,8 +73,13 @@ def _texture(patches: Patches, count: int, surfaces: Surfaces) -> None:
     for n in range(count):
         first = surfaces.materials[patches.items[n], TEXTURE]
         if first >= 0:
-            u, v, footprint = load_vector(lanes, n, TEXTURE_PLACE)
-            detail = mip_level(footprint, levels[np.uint32(first), 3])
+            coarsest = levels[np.uint32(first), 3]
+            patches.mips[n] = mip_level(load(lanes, n, TEXTURE_PLACE + 2), coarsest)
+    for n in range(count):
+        first = surfaces.materials[patches.items[n], TEXTURE]
+        if first >= 0:
+            u, v, _ = load_vector(lanes, n, TEXTURE_PLACE)
+            detail = patches.mips[n]
             level, coarse = np.uint32(first) + np.uint32(detail), detail - np.floor(detail)
             offsets, right, down = locate(levels[level], u, v)
             lookups = _look_up(patches, lookups, n, offsets, (right, down, 1.0 - spread(coarse)))
@@ -79,6 +87,9 @@ def _texture(patches: Patches, count: int, surfaces: Surfaces) -> None:
                 offsets, right, down = locate(levels[level + np.uint32(1)], u, v)
                 lookups = _look_up(patches, lookups, n, offsets, (right, down, spread(coarse)))
             store_vector((0.0, 0.0, 0.0), lanes, n, TEXEL)
+    for k in range(lookups):
+        for lane in _SCOUTS:
+            prefetch(surfaces.texels, patches.lookup_offsets[k, lane])
     for k in range(lookups):
         n, (right, down, weight) = (
             patches.lookup_patches[k],
@@ -144,10 +155,10 @@ def shade(
     lights: Lights,
     shadows: ShadowMap,
     patches: Patches,
-    radiance: Buffer,
+    film: Film,
 ) -> None:
-    """Fills `radiance`, of shape (3, height, width) padded to whole blocks."""
-    shadowed = shadows.heights.size > 0
+    """Fills the film's pixels."""
+    shadowed, radiance, developed = shadows.heights.size > 0, film.radiance, 0
     for row in range(blocks.shape[0]):
         for left in range(0, blocks.shape[1], STRIP):
             strip = blocks[row][left : left + STRIP]
@@ -171,7 +182,8 @@ def shade(
                     open_sky -= share
                 start = patches.ends[column]
                 red, green, blue = plus_times(color, lights.sky, open_sky)
-                y, x = row * BLOCK, (left + column) * BLOCK
+                y, x = row * BLOCK & (radiance.shape[1] - 1), (left + column) * BLOCK
                 store_block(red, radiance, 0, y, x)
                 store_block(green, radiance, 1, y, x)
                 store_block(blue, radiance, 2, y, x)
+        developed = develop_rows(film, developed, (row + 1) * BLOCK)

@@ -20,7 +20,7 @@ from .compiling import Buffer
 from .lanes import LANES
 from .renderer import Picture
 from .scene import NORMAL, UV, Lighting, Scene
-from .sensor import LINEAR_FROM_SRGB, Sensor, develop, radiance_buffer
+from .sensor import LINEAR_FROM_SRGB, Sensor, develop
 from .visibility import NEAR_M
 
 _FAR_M = 1000.0
@@ -180,7 +180,7 @@ class TinyRenderer:
         X_OW = pose(-X_WC[:3, 3])
         self._loaded.place(X_OW @ np.reshape(node_poses, (-1, 4, 4)))
         height, width = self.lens.height, self.lens.width
-        radiance = radiance_buffer(height, width)
+        radiance = np.empty((height, width, 3), np.float32)
         depths, instances = (np.empty((height, width), kind) for kind in (np.float32, np.int32))
         for pinhole, X_VC, pixels, sources, depth_gain in self._views:
             X_VO = X_VC @ inverse(X_OW @ X_WC)
@@ -190,11 +190,11 @@ class TinyRenderer:
             light = cv2.sepFilter2D(light, -1, self._taps, self._taps)
             x, y = sources[..., 0], sources[..., 1]
             light = cv2.remap(light, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-            np.copyto(radiance[:, :height, :width], np.moveaxis(light, -1, 0), where=pixels)
+            np.copyto(radiance, light, where=pixels[..., None])
 
             column, row = np.rint(sources[pixels]).astype(int).T
             z = _FAR_M * NEAR_M / (_FAR_M - (_FAR_M - NEAR_M) * buffer[row, column].astype(float))
             depths[pixels] = np.where(bodies[row, column] < 0, 0.0, z * depth_gain)
             instances[pixels] = self._loaded.instances[bodies[row, column]]
-        rgb = develop(self.sensor, radiance, height, width, noise_seed)
+        rgb = develop(self.sensor, radiance, noise_seed)
         return Picture(rgb, depths if depth else None, instances if mask else None)

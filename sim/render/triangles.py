@@ -4,12 +4,14 @@ A ray d meets a triangle where it lies inside the three planes through the camer
 at the point d / (PLANE . d). That holds for corners behind the camera too, so nothing is clipped.
 """
 
+import math
+
 import numpy as np
 
 from ...core.arrays import Array
 from .compiling import Buffer, inlined, kernel, scratch
-from .lanes import LANES, Lanes, bits, lowest_bit, most, store, where
-from .scene import Scene
+from .lanes import LANES, Lanes, bits, lowest_bit, most, prefetch, store, where
+from .scene import NORMAL, UV, Scene
 from .vectors import (
     Vector,
     cross,
@@ -36,7 +38,7 @@ def facing_triangles(scene: Scene, X_CI: Array, half_angle: float) -> tuple[Buff
     """The triangles that may show within a cone round the camera's axis, and their origins."""
     centres, radii = scene.bounds(X_CI)
     off_axis = np.hypot(centres[:, 0], centres[:, 1])
-    outside = off_axis * np.cos(half_angle) - centres[:, 2] * np.sin(half_angle)
+    outside = off_axis * math.cos(half_angle) - centres[:, 2] * math.sin(half_angle)
     capacity = len(scene.corners) * LANES
     triangles = scratch("triangles", (capacity, _COLUMNS))
     origins = scratch("origins", (capacity, 3), np.int32)
@@ -44,9 +46,10 @@ def facing_triangles(scene: Scene, X_CI: Array, half_angle: float) -> tuple[Buff
         np.flatnonzero(outside <= radii),
         scene.first_chunks,
         scene.corners,
+        scene.surfaces.vertices,
         scene.instances,
         X_CI.astype(np.float32),
-        2 * np.sin(half_angle / 2),
+        2 * math.sin(half_angle / 2),
         scratch("staged", (_COLUMNS, LANES)),
         triangles,
         origins,
@@ -75,6 +78,7 @@ def _set_up(
     items: Buffer,
     first_chunks: Buffer,
     corners: Buffer,
+    vertices: Buffer,
     instances: Buffer,
     X_CI: Buffer,
     view_chord: float,
@@ -117,4 +121,6 @@ def _set_up(
                 origins[count, SOURCE], origins[count, ITEM] = chunk * LANES + lane, item
                 origins[count, INSTANCE] = instances[item]
                 count += 1
+                prefetch(vertices, chunk * LANES + lane, 0, NORMAL)  # For shading.
+                prefetch(vertices, chunk * LANES + lane, 2, UV)
     return count

@@ -14,6 +14,7 @@ from .lanes import (
     load,
     lowest_bit,
     most,
+    prefetch,
     spread,
     store,
     store_block,
@@ -199,6 +200,11 @@ def _descend(
     while waiting:
         waiting -= 1
         level, x, y = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
+        if level == 1:
+            for row in range(4 * y, 4 * y + 4):
+                prefetch(fragments.spans, row, 4 * x)
+                for column in range(4 * x, 4 * x + 4):
+                    prefetch(blocks, row, column, 4)
         if level < top:
             _inherit(work, level, (y & 3) * 4 + (x & 3))
         given = work.candidates[level][: work.counts[level]]
@@ -216,6 +222,8 @@ def _descend(
                     row,
                 )
                 waiting += 1
+                for part in range(4):
+                    prefetch(tree, levels[level - 2, 0] + row * levels[level - 2, 1] + column, part)
                 continue
             block, given = blocks[row, column], work.candidates[0][: _inherit(work, 0, child)]
             whole = len(given) == 1 and covered >> child & 1

@@ -2,15 +2,12 @@ import numpy as np
 import pytest
 
 from twinyard.core.errors import InputError
-from twinyard.sim.render.sensor import Sensor, develop, radiance_buffer
+from twinyard.core.lens import Lens
+from twinyard.sim.render.sensor import Sensor, develop
 
 
 def developed(light, seed=0, **sensor):
-    height, width = light.shape
-    radiance = radiance_buffer(height, width)
-    radiance.fill(np.nan)  # Padding must never reach a pixel.
-    radiance[:, :height, :width] = light
-    return develop(Sensor(**sensor), radiance, height, width, seed)
+    return develop(Sensor(**sensor), np.dstack([light] * 3), seed)
 
 
 def test_every_code_survives_srgb_encoding(studio):
@@ -63,3 +60,11 @@ def test_noise_has_no_pattern_within_or_between_frames():
 def test_negative_settings_are_refused():
     with pytest.raises(InputError, match="blur_px"):
         Sensor(blur_px=-1)
+
+
+@pytest.mark.parametrize("sigma", [0.3, 0.6, 2.0, 10.0])
+def test_a_picture_developed_while_drawn_matches_one_developed_whole(studio, sigma):
+    lens, wall = Lens.assumed(45, 150), studio.wall(1, -0.1, 0.07, -0.3, 0.45)
+    sensor = {"blur_px": sigma, "shot_noise": 0.02}
+    picture = studio.draw([wall], lens, **sensor)
+    assert np.abs(picture.rgb - developed(picture.mask + 1.0, **sensor).astype(int)).max() <= 1
