@@ -14,6 +14,7 @@ from ..scenarios.schema import Scenario
 from ..scenarios.task import Metrics, SignalSource, Task, Wiring
 from ..sim.faults import FaultyRig
 from ..sim.rig import SimRig
+from .events import EventPlayer
 from .stages import Perception
 
 
@@ -45,6 +46,7 @@ class Episode:
     ) -> None:
         self.task = task
         self._assemble = assemble
+        self.extra_cameras: frozenset[str] = frozenset()  # Read though no stage needs them.
         self._start(scenario)
 
     def reset(self, scenario: Scenario | None = None) -> None:
@@ -58,6 +60,7 @@ class Episode:
         self.parts = self._assemble(scenario, self.wiring)
         try:
             self.controller: Controller = self.wiring.controller(self.parts.taught)
+            self.events = EventPlayer(scenario, self.wiring, self.controller, self.parts.truth)
             self._scorers = self.wiring.scorers(self.parts.truth)
             self._sources = [each for each in self._scorers if isinstance(each, SignalSource)]
             self.observers = [*(scorer.observe for scorer in self._scorers), *self.parts.observers]
@@ -72,9 +75,9 @@ class Episode:
     def step(self, decision: Decision | None = None) -> Tick:
         """Run one control period, on the controller's decision unless one is given."""
         rig, perception = self.parts.rig, self.parts.perception
-        decision = decision or self.controller.step(self.now_ns, self.inbox)
+        decision = decision or self.events.step(self.now_ns, self.inbox)
         tick = Tick(now_ns=self.now_ns, inbox=self.inbox, decision=decision)
-        rig.watch({perception.stages[name].camera for name in decision.stages})
+        rig.watch({perception.stages[name].camera for name in decision.stages} | self.extra_cameras)
         rig.write(decision.commands)
         for observe in self.observers:
             observe(tick)

@@ -86,9 +86,11 @@ class Task:
     devices: Mapping[str, DeviceKind]
     bodies: tuple[str, ...]  # Those recorded as truth; faults may push them.
     wiring_class: str  # As `module:Class`; it takes the scenario.
+    movable: tuple[str, ...] = ()  # Anchored bodies, whose mounts events may move.
     drivers: Mapping[str, str] = field(default_factory=dict)  # To emulate; default: by kind.
     models: Mapping[str, str] = field(default_factory=dict)  # Each recipe, as `module:NAME`.
     presentation_name: str | None = None  # Its `Presentation`, as `module:NAME`.
+    env_class: str | None = None  # Its `EnvDescription`; takes the scenario and `period_ns`.
 
     def wire(self, scenario: Scenario) -> Wiring:
         wiring: Wiring = pkgutil.resolve_name(self.wiring_class)(scenario)

@@ -73,7 +73,9 @@ TASK = Task(
     ),
     devices={"arm": "arm", "gripper": "gripper", "forward_camera": "camera", "up_camera": "camera"},
     bodies=("gripper", "nozzle", "adapter"),
+    movable=("holder", "wing"),
     wiring_class=f"{__package__}.wiring:RefuelWiring",
+    env_class=f"{__package__}.env:RefuelEnv",
     presentation_name=f"{__package__}.presentation:PRESENTATION",
     models={name: f"{__package__}.models:{name.upper()}" for name in ("nozzle", "adapter")},
 )

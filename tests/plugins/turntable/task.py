@@ -51,5 +51,6 @@ TASK = Task(
     states=("look", "turn", "hold", "done"),
     devices={"arm": "arm", "camera": "camera"},
     bodies=("table", "lamp"),
+    env_class="turntable.env:TurntableEnv",
     wiring_class="turntable.wiring:TurntableWiring",
 )
