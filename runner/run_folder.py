@@ -31,29 +31,33 @@ def fresh_folder(label: str, parent: Path = RUNS) -> Path:
         raise InputError(f"{parent}: cannot be written: {error.strerror}") from None
 
 
-def claim(folder: Path, scenario: Scenario) -> None:
-    """Take a new or empty folder. Of two runs that try at once, one creates the scenario file."""
+def scenario_text(scenario: Scenario) -> str:
     data = scenario.model_dump(mode="json", by_alias=True)
     if scenario.taught.folder is not None:
         data["taught"]["folder"] = TAUGHT  # The run's own copy, which outlasts the original.
+    return "# One run, fully resolved. Running this file repeats it.\n" + to_yaml(data)
+
+
+def claim(folder: Path, scenario: Scenario) -> None:
+    """Take a new or empty folder. Of two runs that try at once, one creates the scenario file."""
     taken = InputError(f"{folder}: is not an empty folder, and a run never overwrites anything")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise taken
         with (folder / SCENARIO).open("x", encoding="utf-8") as file:
-            file.write("# One run, fully resolved. Running this file repeats it.\n" + to_yaml(data))
+            file.write(scenario_text(scenario))
     except FileExistsError:
         raise taken from None
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, content: str | bytes) -> None:
     """A reader finds the whole file or none."""
     partial = path.with_name(f"{path.name}.partial")
     try:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
         partial.replace(path)
     except OSError as error:
         partial.unlink(missing_ok=True)

@@ -18,7 +18,7 @@ from .schema import Requirement, Scenario
 from .task import Task
 
 MAX_DISTRIBUTIONS = 500
-NEVER_DRAWN = ("version", "seed", "require")
+NEVER_DRAWN = ("version", "seed", "require", "regress")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,8 @@ from ..controllers.settings import ControllerSection
 from ..core.settings import Flag, Integer, NonNegative, Number, Positive, Section
 from ..hw_bridge.safety.limits import Limits
 from ..sim.fault_settings import MAX_FAULTS, Fault
+from .events import Events
+from .regress import RegressSection
 
 
 class Requirement(Section):
@@ -68,7 +70,11 @@ class Scenario(Section):
     """What the safety guard enforces, by device. On hardware these can only tighten the rig's."""
     faults: Annotated[tuple[Fault, ...], Field(max_length=MAX_FAULTS)] = ()
     """What goes wrong in simulation, and when."""
+    events: Events = ()
+    """What an operator does in simulation, and when. The GUI's "Save as scenario" writes these."""
     require: dict[str, Requirement] = Field(default_factory=dict)
     """Bounds on metrics, all of which a passing run meets."""
     record: RecordSection = RecordSection()
     """What the run's recording keeps."""
+    regress: RegressSection = RegressSection()
+    """How `twinyard regress` holds the run against its reference."""

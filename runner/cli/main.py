@@ -17,6 +17,7 @@ from .output import divert_native_output
 COMMAND_MODULES = (
     "scenarios",
     "run",
+    "regression",
     "doctor",
     "hardware",
     "model",

@@ -1,0 +1,1 @@
+"""Trajectory regression: references, their comparison with a run, and its reports."""
