@@ -31,7 +31,7 @@ class SerialArm:
         self.upper_rad = np.array([joint.upper_rad for joint in joints])
         self.speed_rad_s = np.array([joint.speed_rad_s for joint in joints])
         self._axes = np.array([joint.axis for joint in joints], dtype=float)
-        # Rodrigues' formula with its constant parts multiplied out: X = A + B sin q + C (1 - cos q).
+        # Rodrigues' formula, its constants multiplied out: X = A + B sin q + C (1 - cos q).
         cross = np.zeros((len(joints), 4, 4))
         cross[:, :3, :3] = np.cross(np.eye(3), self._axes[:, None, :])
         self._constant = np.array([joint.X_PJ for joint in joints])

@@ -30,7 +30,7 @@ def encode(
 
 
 def peaks(logits: Tensor, offsets: Tensor, stride: int, most: int) -> tuple[Points, Tensor, Tensor]:
-    """The best local maxima of one heatmap: positions, scores, and the offset maps' other planes."""
+    """A heatmap's best local maxima: positions, scores, and any planes after the offsets."""
     tops = np.flatnonzero(logits == cv2.dilate(logits, None))  # type: ignore[call-overload]
     tops = tops[np.argsort(-logits.ravel()[tops], kind="stable")[:most]]
     rows, columns = np.divmod(tops, logits.shape[1])

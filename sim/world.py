@@ -93,13 +93,12 @@ class World:
             self.handles[link.name] = Handle(body, index, np.array(link.center_of_mass))
             self._names[body, index] = link.name
             bullet.changeDynamics(
-                body,
-                index,
-                lateralFriction=link.friction,
-                linearDamping=0,
-                angularDamping=0,
-                physicsClientId=self.client,
+                body, index, lateralFriction=link.friction, physicsClientId=self.client
             )
+        # In a call of its own: giving a damping makes PyBullet ignore the link's index.
+        bullet.changeDynamics(
+            body, -1, linearDamping=0, angularDamping=0, physicsClientId=self.client
+        )
         seen = {link.name: link.visuals for link in links if link.visuals}
         if seen:
             self.add_looks(seen, lambda: np.array([self.pose_of(name) for name in seen]))

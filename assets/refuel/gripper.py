@@ -114,7 +114,7 @@ def gripper_links() -> tuple[Link, ...]:
                 ),
                 colliders=[pin],
                 visuals=[painted(STEEL, moved(box(pin.size), pin.X_LS))],
-                friction=1.0,
+                friction=0.4,  # Low, so that a pin slides down into its vee.
             )
         )
     return tuple(links)

@@ -12,6 +12,7 @@ from ...core.interfaces import Decision
 from ...core.messages import (
     GUARD,
     Command,
+    Commands,
     GripperCommand,
     GripperState,
     GuardStatus,
@@ -96,6 +97,12 @@ class RefuelController:
             finished=finished,
             failure=self._failure if finished else None,
         )
+
+    def resume_from(self, commands: Commands) -> None:
+        """Carry on from where an operator left the arm."""
+        if self._motion is not None and isinstance(last := commands.get("arm"), JointTarget):
+            self._motion.q, self._motion.velocity = last.position_rad, last.velocity_rad_s
+        del self._sightings[:-1]
 
     def _take(self, inbox: Inbox) -> None:
         for name in ("arm", "gripper", GUARD, self._watching or ""):

@@ -11,7 +11,7 @@ from ..settings import ControllerSection
 
 class RefuelSettings(ControllerSection):
     method: Literal["best", "paper"] = "best"
-    """`paper` servos on keypoints with a proportional gain; `best` aligns edges and estimates the goal."""
+    """`paper` is a proportional servo on keypoints; `best` aligns edges and estimates the goal."""
     speed_m_s: Annotated[Number, Field(ge=0.01, le=1)] = 0.3
     """The top speed of the tool in free space."""
     turn_speed_deg_s: Annotated[Number, Field(ge=1, le=120)] = 45.0

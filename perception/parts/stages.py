@@ -72,7 +72,7 @@ class KeypointStage:
 
 
 class PoseStage(KeypointStage):
-    """Adds the part's pose in the tool frame, by a camera that it calibrates from the goal image."""
+    """Adds the part's pose in the tool frame, calibrating the camera from the goal image."""
 
     def __init__(
         self, detector: PartDetector, part: Part, view: TaughtView, latency_ns: int

@@ -14,8 +14,9 @@ from ..world import World
 _JAW_SPEED = 0.012  # m/s
 # The first jaw goes to a stop that locates the nozzle; the weaker second one clamps against it.
 _JAW_FORCES = (1500.0, 900.0)
+_SEATED_M = 2e-5
 _CLAMPED_N = 600.0  # Each pin must press this hard for the nozzle to be held.
-HOLDING_FORCE_N = 900.0  # Two pins at that clamp, with a friction coefficient of 0.5.
+HOLDING_FORCE_N = 500.0  # Two pins at 900 N in 90 degree vees, with a friction of 0.2.
 _GRIP_WINDOW = 0.001  # How near their seats the jaws must stall for their switch to report a grip.
 _SLIP_M = 0.003  # A nozzle that has slipped this far is left to plain contact again.
 
@@ -79,6 +80,8 @@ class SimGripper(SimDevice):
         return inverse(self._world.pose_of("gripper")) @ self._world.pose_of("nozzle")
 
     def _clamping(self) -> bool:
+        if sum(self._jaws.positions()) < 2 * JAW_SEAT - _SEATED_M:
+            return False  # The nozzle is askew; contact goes on centring it.
         forces = {frozenset(pair): force for pair, force in self._world.contacts().items()}
         presses = (forces.get(frozenset((jaw, "nozzle")), 0.0) for jaw in JAWS)
         return all(np.linalg.norm(force) > _CLAMPED_N for force in presses)

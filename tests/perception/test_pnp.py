@@ -1,0 +1,36 @@
+import math
+
+import numpy as np
+import pytest
+
+from twinyard.assets.refuel.adapter import adapter_part
+from twinyard.core.lens import Lens
+from twinyard.core.pose import placed, pose, separation, transform
+from twinyard.perception.pnp import epnp_rotation, planar_poses
+
+LENS = Lens.assumed(640, 480)
+POINTS = adapter_part().keypoints
+
+
+@pytest.mark.parametrize("noise_px", [0, 0.1])
+@pytest.mark.parametrize("tilt", [0, 0.01, 2, 10, 25, 45, 60])
+def test_a_flat_target_is_solved_at_every_tilt_even_square_on(tilt, noise_px):
+    X_CP = placed((0, 0, 0.25), (tilt, 0, 0))
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        pixels = LENS.project(transform(X_CP, POINTS)) + rng.normal(0, noise_px, (6, 2))
+        distance, angle = min(separation(X, X_CP) for X in planar_poses(POINTS, pixels, LENS))
+        assert distance < 1e-6 + 0.006 * noise_px
+        assert math.degrees(angle) < 1e-3 + 30 * noise_px
+
+
+def test_points_that_no_pose_explains_give_none():
+    scrambled = LENS.project(transform(pose((0, 0, 0.25)), POINTS))[[0, 3, 1, 5, 2, 4]]
+    assert planar_poses(POINTS, scrambled, LENS) == []
+    assert planar_poses(POINTS, np.full((6, 2), 100.0), LENS) == []
+
+
+def test_epnp_recovers_the_rotation():
+    X_CP = placed((0.02, -0.01, 0.3), (8, -5, 40))
+    rotation = epnp_rotation(POINTS, LENS.project(transform(X_CP, POINTS)), LENS)
+    assert math.degrees(separation(pose(rotation=rotation), X_CP)[1]) < 0.05

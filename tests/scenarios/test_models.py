@@ -1,0 +1,54 @@
+import json
+
+import numpy as np
+import pytest
+
+from twinyard.core.errors import InputError
+from twinyard.perception.dataset import read_dataset
+from twinyard.scenarios.models import evaluate_model, make_dataset, train_model
+from twinyard.scenarios.refuel.models import ADAPTER
+from twinyard.sim.labelled_frames import labelled_frames
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sets") / "adapter"
+    make_dataset("adapter", folder, frames=40, seed=7)
+    return folder
+
+
+def test_a_data_set_reads_back_as_it_was_labelled(data):
+    frames = labelled_frames(ADAPTER.part, ADAPTER.mounting, ADAPTER.roll_deg, 5, seed=7)
+    for frame, example in zip(frames, read_dataset(data, "adapter", 6), strict=False):
+        assert (frame.seen == example.seen).all()
+        np.testing.assert_allclose(
+            example.points_px[frame.seen], frame.points_px[frame.seen], atol=1e-4
+        )
+        assert np.abs(example.read().astype(int) - frame.rgb).mean() < 5
+
+
+def test_the_shipped_model_is_accurate_on_frames_that_it_has_not_seen(data):
+    scores = evaluate_model("adapter", data)
+    assert scores["found_rate"] > 0.95
+    assert scores["error_px_p50"] < 0.25
+
+
+def test_nothing_is_overwritten_and_bad_input_is_named(data, tmp_path):
+    with pytest.raises(InputError, match="not an empty folder"):
+        make_dataset("adapter", data, frames=1)
+    with pytest.raises(InputError, match="there are: nozzle, adapter"):
+        make_dataset("adaptor", tmp_path / "new")
+    with pytest.raises(InputError, match="no images of the category 'nozzle'"):
+        evaluate_model("nozzle", data)
+    coco = json.loads((data / "annotations.json").read_text())
+    (tmp_path / "annotations.json").write_text(json.dumps({**coco, "info": {"twinyard_format": 2}}))
+    with pytest.raises(InputError, match=r"annotations\.json: info\.twinyard_format"):
+        evaluate_model("adapter", tmp_path)
+
+
+@pytest.mark.slow
+def test_a_short_training_gives_a_model_that_finds_the_part(tmp_path):
+    make_dataset("adapter", tmp_path / "data", frames=150)
+    train_model("adapter", tmp_path / "data", tmp_path / "model", effort=0.04)
+    assert evaluate_model("adapter", tmp_path / "data", tmp_path / "model")["found_rate"] > 0.8
+    assert b"site-packages" not in (tmp_path / "model" / "finder.onnx").read_bytes()
