@@ -16,6 +16,12 @@ def scenery_texture(rng: np.random.Generator) -> Image:
     return families[rng.integers(len(families))](rng)
 
 
+def ground_texture(rng: np.random.Generator) -> Image:
+    """A few metres of open ground, from above. No network is ever trained on these."""
+    families = (grass, asphalt, soil, concrete, paving)
+    return families[rng.integers(len(families))](rng)
+
+
 def training_texture(rng: np.random.Generator) -> Image:
     """An abstract pattern, varied enough that a network learns to ignore what is behind a part."""
     families: tuple[Callable[[np.random.Generator], Image], ...]
@@ -59,6 +65,34 @@ def brickwork(rng: np.random.Generator) -> Image:
     bricks = rng.uniform(0.75, 1.1, (8, 4, 1)) * (rng.uniform(120, 190), 95, 75)
     mortar = (y % 32 < 3) | (x % 64 < 3)
     return _to_image(np.where(mortar[..., None], 185.0, bricks[y // 32, x // 64]))
+
+
+def grass(rng: np.random.Generator) -> Image:
+    dryness = np.clip(rng.uniform(0, 0.7) + 0.2 * _clouds(rng, 5), 0, 1)[..., None]
+    color = (1 - dryness) * (62, 105, 45) + dryness * (150, 140, 85)
+    shade = rng.uniform(0.8, 1.2) + 0.08 * _clouds(rng, 40) + rng.normal(0, 0.1, (SIZE, SIZE))
+    return _to_image(color * shade[..., None])
+
+
+def asphalt(rng: np.random.Generator) -> Image:
+    shade = rng.uniform(55, 110) + 5 * _clouds(rng, 4) + rng.normal(0, 6, (SIZE, SIZE))
+    shade[np.abs(_clouds(rng, 4)) < 0.015] *= 0.6  # Cracks.
+    if rng.random() < 0.5:  # The lines of parking bays.
+        shade[:7] = shade[: SIZE // 2, :7] = 205
+    return _to_image(shade[..., None] * (0.98, 1.0, 1.03))
+
+
+def soil(rng: np.random.Generator) -> Image:
+    furrows = rng.uniform(0, 0.15) * np.sin(np.arange(SIZE) * 2 * np.pi * 8 / SIZE)
+    shade = 1 + furrows + 0.08 * _clouds(rng, 6) + 0.08 * _clouds(rng, 64)
+    return _to_image(shade[..., None] * rng.uniform(90, 200) * np.array((1.0, 0.82, 0.62)))
+
+
+def paving(rng: np.random.Generator) -> Image:
+    y, x = np.mgrid[:SIZE, :SIZE]
+    slabs = rng.uniform(0.85, 1.1, (8, 8, 1)) * rng.uniform(120, 180) * (1.0, 0.95, 0.9)
+    joints = (y % 32 < 2) | (x % 32 < 2)
+    return _to_image(np.where(joints[..., None], 70.0, slabs[y // 32, x // 32]))
 
 
 def _scattered_shapes(rng: np.random.Generator) -> Image:
