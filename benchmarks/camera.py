@@ -193,9 +193,11 @@ def measure(frames: int, pictures: Path | None) -> dict[str, object]:
         "ours_quality": ours(*world, quality=True),
         "mujoco_quality": mujoco_side(*world, quality=True),
     }
+    fisheye = ours(*world, quality=True, sensor=REAL, lens=FISHEYE)
     variants = {
         "camera": ours(*world, quality=True, sensor=REAL, lens=replace(LENS, distortion=(-0.1,))),
-        "camera_fisheye": ours(*world, quality=True, sensor=REAL, lens=FISHEYE),
+        # From as much nearer as its lens is shorter, so that the objects fill as much of it.
+        "camera_fisheye": lambda X: fisheye(pose(X[:3, 3] * FISHEYE.fx / LENS.fx, X[:3, :3])),
         "camera_10x_triangles": ours(*dense, quality=True, sensor=REAL),
         "camera_10x_pixels": ours(*world, quality=True, sensor=REAL, lens=large),
     }

@@ -22,7 +22,8 @@ class RayGrid:
     level, from the parents of blocks up to the root.
     """
 
-    def __init__(self, lens: Lens) -> None:
+    def __init__(self, lens: Lens, samples: Buffer) -> None:
+        """`samples` are the offsets (du, dv) from a pixel's centre at which it will be tested."""
         u, v = (np.arange(0, size, BLOCK) + (BLOCK - 1) / 2 for size in (lens.width, lens.height))
         rays = np.moveaxis(lens.rays(np.stack(np.meshgrid(u, v), axis=-1)), -1, 0).copy()
         # On the plane z = 1, a pinhole's rays are exactly linear in the pixel.
@@ -32,7 +33,9 @@ class RayGrid:
         self.blocks = np.moveaxis(blocks, 0, -1).copy()
 
         centres, per_u, per_v = np.split(blocks, 3)
-        corners = [centres + a * per_u + b * per_v for a in (-2, 2) for b in (-2, 2)]
+        reach = (BLOCK - 1) / 2 + float(np.abs(samples).max())
+        ends = -reach, reach
+        corners = [centres + a * per_u + b * per_v for a in ends for b in ends]
         radii = np.max([_norm(corner / _norm(corner) - centres) for corner in corners], axis=0)
         balls = np.concatenate((centres, radii[None] + 1e-6))
         nodes: list[Buffer] = []

@@ -43,7 +43,7 @@ class Renderer:
             )
         self.lens, self.sensor, self.shadows = lens, sensor, shadows
         self._samples = EIGHT_ROOKS if antialias else CENTRE
-        self._grid = RayGrid(lens)
+        self._grid = RayGrid(lens, self._samples)
 
     def draw(
         self,

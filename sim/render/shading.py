@@ -26,10 +26,11 @@ from .patches import (
     interpolate,
 )
 from .rays import BLOCK
-from .scene import SHININESS, SPECULAR, TEXTURE, Surfaces
+from .scene import NORMAL, SHININESS, SPECULAR, TEXTURE, Surfaces
 from .sensor import Film, develop_rows
 from .shadows import ShadowMap, locate_in_map, sunlit
 from .textures import bilinear, locate, mip_level
+from .triangles import PLANE, SOURCE
 from .vectors import (
     Vector,
     clamp,
@@ -67,8 +68,8 @@ def _look_up(patches: Patches, count: int, patch: int, offsets: Lanes, lanes: Ve
 
 
 @inlined
-def _texture(patches: Patches, count: int, surfaces: Surfaces) -> None:
-    """Trilinear filtering: a bilinear look-up in each of two mip levels."""
+def _find_texels(patches: Patches, count: int, surfaces: Surfaces) -> int:
+    """For trilinear filtering: a bilinear look-up in each of two mip levels. Counts them."""
     lanes, levels, lookups = patches.lanes, surfaces.mip_levels, 0
     for n in range(count):
         first = surfaces.materials[patches.items[n], TEXTURE]
@@ -90,12 +91,18 @@ def _texture(patches: Patches, count: int, surfaces: Surfaces) -> None:
     for k in range(lookups):
         for lane in _SCOUTS:
             prefetch(surfaces.texels, patches.lookup_offsets[k, lane])
+    return lookups
+
+
+@inlined
+def _read_texels(patches: Patches, lookups: int, texels: Buffer) -> None:
+    lanes = patches.lanes
     for k in range(lookups):
         n, (right, down, weight) = (
             patches.lookup_patches[k],
             load_vector(patches.lookup_lanes, k, 0),
         )
-        color = bilinear(surfaces.texels, patches.lookup_offsets[k], right, down)
+        color = bilinear(texels, patches.lookup_offsets[k], right, down)
         store_vector(plus_times(load_vector(lanes, n, TEXEL), color, weight), lanes, n, TEXEL)
 
 
@@ -143,6 +150,26 @@ def _color(lanes: Buffer, n: int, material: Buffer, lights: Lights) -> Vector:
     return r, g, b
 
 
+@inlined
+def _fetch_ahead(
+    fragments: Fragments,
+    row: int,
+    left: int,
+    triangles: Buffer,
+    origins: Buffer,
+    surfaces: Surfaces,
+) -> None:
+    """Prefetches what a strip will read. The fragments of each four blocks are consecutive."""
+    spans = fragments.spans[row][left : left + STRIP]
+    for first in range(0, len(spans), 4):
+        for n in range(spans[first, 0], spans[min(first + 3, len(spans) - 1), 1]):
+            index = np.uint32(fragments.triangles[np.uint32(n)])
+            prefetch(fragments.coverage, n)
+            prefetch(triangles, index, PLANE)
+            prefetch(surfaces.vertices, origins[index, SOURCE], 0, NORMAL)
+            prefetch(surfaces.vertices, origins[index, SOURCE], 2, NORMAL)
+
+
 @kernel
 def shade(
     blocks: Buffer,
@@ -163,11 +190,15 @@ def shade(
         for left in range(0, blocks.shape[1], STRIP):
             strip = blocks[row][left : left + STRIP]
             spans = fragments.spans[row][left : left + STRIP]
+            _fetch_ahead(
+                fragments, min(row + 1, len(blocks) - 1), left, triangles, origins, surfaces
+            )
             count = interpolate(
                 strip, spans, antialias, shadowed, triangles, origins, fragments, surfaces, patches
             )
-            _texture(patches, count, surfaces)
-            _orient(patches, count, X_CI, lights.to_sun)
+            lookups = _find_texels(patches, count, surfaces)
+            _orient(patches, count, X_CI, lights.to_sun)  # While the texels are on their way.
+            _read_texels(patches, lookups, surfaces.texels)
             if shadowed:
                 _shadow(patches, count, shadows)
             start = np.uint32(0)

@@ -53,8 +53,10 @@ from .vectors import (
 )
 from .visibility import Fragments
 
-_TEXEL_PX = 1.5  # The finest texels, in pixels at the range of the origin.
-_SIDE_PER_FOCAL_LENGTH = 3.0  # Texels grow when a map would be larger than this.
+# The finest texels are between these sizes, in pixels at the range of the origin.
+_FINE_TEXEL_PX, _COARSE_TEXEL_PX = 0.5, 1.5
+# In focal lengths: the side of map that is worth drawing, and the most that is allowed.
+_USUAL_SIDE, _LARGEST_SIDE = 1.2, 3.0
 _MAX_SIDE = 4096
 _MAX_SLOPE = 12.0
 _FAR = 1e30
@@ -101,8 +103,9 @@ def cast_shadows(
     )
     mantissa, exponent = np.frexp(1 + np.abs(box[:, :2]))
     first, last = np.copysign(exponent + 2 * mantissa - 2, box[:, :2])  # As `_to_texels` does.
-    side = min(_SIDE_PER_FOCAL_LENGTH * focal_px, _MAX_SIDE)
-    density = min(focal_px / 2 / _TEXEL_PX, side / np.sqrt((last - first).prod()))
+    usual = _USUAL_SIDE / np.sqrt((last - first).prod())
+    wanted = focal_px * np.clip(usual, 0.5 / _COARSE_TEXEL_PX, 0.5 / _FINE_TEXEL_PX)
+    density = min(wanted, min(_LARGEST_SIDE * focal_px, _MAX_SIDE) * usual / _USUAL_SIDE)
     width, height = ((last - first) * density).astype(int) + 3
     heights = scratch("heights", (height, -(-width // LANES) * LANES))
     heights.fill(-_FAR)

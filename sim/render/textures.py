@@ -52,10 +52,14 @@ def _pack(picture: Buffer, texels: Buffer) -> None:
 
 @inlined
 def mip_level(footprint_squared: Lanes, coarsest: int) -> float:
-    """The fractional level for the widest of some pixels, given the texels that they span."""
+    """The fractional level for the widest of some pixels, given the texels that they span.
+
+    Levels blend over the middle half of each step only, which saves a quarter of the look-ups.
+    """
     # A float's bits are within 0.09 of its logarithm.
-    level = (reinterpret(footprint_squared) - ONE_BITS) * (0.5 / OCTAVE_BITS)
-    widest: float = largest(clamp(level, 0.0, coarsest))
+    level = clamp((reinterpret(footprint_squared) - ONE_BITS) * (0.5 / OCTAVE_BITS), 0.0, coarsest)
+    whole = floor(level)
+    widest: float = largest(whole + clamp(fma(level - whole, 2.0, -0.5), 0.0, 1.0))
     return widest
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...core.arrays import Array
 from .compiling import Buffer, inlined, kernel, scratch
-from .lanes import LANES, Lanes, bits, lowest_bit, most, prefetch, store, where
-from .scene import NORMAL, UV, Scene
+from .lanes import LANES, Lanes, bits, lowest_bit, most, store, where
+from .scene import Scene
 from .vectors import (
     Vector,
     cross,
@@ -46,7 +46,6 @@ def facing_triangles(scene: Scene, X_CI: Array, half_angle: float) -> tuple[Buff
         np.flatnonzero(outside <= radii),
         scene.first_chunks,
         scene.corners,
-        scene.surfaces.vertices,
         scene.instances,
         X_CI.astype(np.float32),
         2 * math.sin(half_angle / 2),
@@ -78,7 +77,6 @@ def _set_up(
     items: Buffer,
     first_chunks: Buffer,
     corners: Buffer,
-    vertices: Buffer,
     instances: Buffer,
     X_CI: Buffer,
     view_chord: float,
@@ -121,6 +119,4 @@ def _set_up(
                 origins[count, SOURCE], origins[count, ITEM] = chunk * LANES + lane, item
                 origins[count, INSTANCE] = instances[item]
                 count += 1
-                prefetch(vertices, chunk * LANES + lane, 0, NORMAL)  # For shading.
-                prefetch(vertices, chunk * LANES + lane, 2, UV)
     return count

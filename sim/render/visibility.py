@@ -205,6 +205,9 @@ def _descend(
                 prefetch(fragments.spans, row, 4 * x)
                 for column in range(4 * x, 4 * x + 4):
                     prefetch(blocks, row, column, 4)
+            for row in range(LANES * y, LANES * (y + 1) if depth.size else 0):
+                prefetch(depth, row, LANES * x + LANES // 2)
+                prefetch(mask, row, LANES * x + LANES // 2)
         if level < top:
             _inherit(work, level, (y & 3) * 4 + (x & 3))
         given = work.candidates[level][: work.counts[level]]
