@@ -40,21 +40,23 @@ def test_a_pure_turn_leaves_the_pivot_still():
     assert turned == pytest.approx(0.3, rel=0.03)
 
 
-def test_the_guards_speed_scale_slows_every_kind_of_move():
-    far = ARM.forward(START + 0.3)
-    for move in (
-        lambda: motion.to_pose(far, STILL, STILL),
-        lambda: motion.to_joints(START + 0.3, 0.8),
-        lambda: motion.at_twist(np.array([9.0, 0, 0, 0, 0, 0]), STILL),
-    ):
-        speeds = []
-        for scale in (1.0, 0.1):
-            motion = ArmMotion(ARM, START, 0.02)
-            motion.speed_scale = scale
-            for _ in range(25):
-                move()
-            speeds.append(np.abs(motion.velocity).max())
-        assert speeds[1] < 0.2 * speeds[0]
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda motion: motion.to_pose(ARM.forward(START + 0.3), STILL, STILL),
+        lambda motion: motion.to_joints(START + 0.6, 0.8),
+        lambda motion: motion.at_twist(np.array([9.0, 0, 0, 0, 0, 0]), STILL),
+    ],
+)
+def test_the_guards_speed_scale_slows_every_kind_of_move(move):
+    speeds = []
+    for scale in (1.0, 0.1):
+        motion = ArmMotion(ARM, START, 0.02)
+        motion.speed_scale = scale
+        for _ in range(22):
+            move(motion)
+        speeds.append(np.abs(motion.velocity).max())
+    assert speeds[1] < 0.13 * speeds[0]
 
 
 def test_it_gives_up_in_time_to_stop_short_of_a_joint_limit():

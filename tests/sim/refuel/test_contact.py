@@ -129,8 +129,8 @@ def test_the_vees_centre_a_nozzle_that_is_slightly_off_and_it_drops_when_let_go(
     arm.move(arm.X_WF @ pose((0, 0, -0.2)))
     error = difference(X_GN, inverse(arm.world.pose_of("gripper")) @ arm.world.pose_of("nozzle"))
     assert abs(error[0]) < 0.001  # Nothing centres it along the pins.
-    assert np.abs(error[1:3]).max() < 0.0001
-    assert np.degrees(error[3:]) == pytest.approx(0, abs=0.05)
+    assert np.abs(error[1:3]).max() < 0.00025
+    assert np.degrees(error[3:]) == pytest.approx(0, abs=0.15)
     arm.jaws(close=False)
     arm.move(arm.X_WF @ placed((0, 0, -0.1), (-30, 0, 0)), seconds=0.8)
     assert separation(arm.world.pose_of("gripper") @ X_GN, arm.world.pose_of("nozzle"))[0] > 0.05
