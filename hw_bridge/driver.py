@@ -21,7 +21,7 @@ class Driver:
         self.settings = settings
         self.fault: str | None = None  # The first thing that went wrong; it stops the robot.
         self.watched = not settings.on_demand
-        self.commands_sent = 0  # Messages on the wire that move or power something.
+        self.commands_sent = 0  # Messages on the wire that move or power; final once closed.
         self.alive = threading.Event()  # Set by the first reading.
         self._latency_ns = to_ns(settings.calibration.latency_s)
         self._readings: deque[Message] = deque(maxlen=backlog)

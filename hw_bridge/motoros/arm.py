@@ -75,8 +75,6 @@ class MotoRosArm(Driver):
             with suppress(DeviceError):
                 stream.finish()
             raise
-        finally:
-            self.commands_sent = stream.sent
         self._in_control = True
         self._spawn(lambda: self._send_points(stream))
 
@@ -98,6 +96,7 @@ class MotoRosArm(Driver):
     def close(self) -> None:
         self._points.put(None)
         super().close()
+        self.commands_sent = self._stream.sent if self._stream else 0
         for link in self._links:
             link.close()
 
@@ -138,9 +137,6 @@ class MotoRosArm(Driver):
             waiting = [self._points.get()]
             waiting += [self._points.get() for _ in range(self._points.qsize())]
             if points := [point for point in waiting if point is not None]:
-                try:
-                    stream.send(points[-1])
-                finally:
-                    self.commands_sent = stream.sent
+                stream.send(points[-1])
             if len(points) < len(waiting):
                 return stream.finish()

@@ -40,10 +40,10 @@ class PointStream:
         self._sequence = self._time_ms = self._origin_ns = self._moved_ns = 0
 
     def control(self, command: Control, timeout_s: float = REPLY_S) -> MotionReply:
+        self.sent += command in (Control.START_TRAJECTORY, Control.STOP_TRAJECTORY)
         return self._link.ask(self._link.codec.control(command), MotionReply, timeout_s)
 
     def start(self, measured: Callable[[], Array]) -> None:
-        self.sent += 1
         reply = self.control(Control.START_TRAJECTORY, START_S)
         if reply.result != Result.OK:
             raise DeviceError(reply.cause)
@@ -76,6 +76,7 @@ class PointStream:
         time.sleep(self._lead_ms / 1000)
         if self._blind:
             self._link.discard(self._lead_ms / 1000)
+            self.sent += 1
             self._link.send(self._link.codec.control(Control.STOP_TRAJECTORY))
             self._link.discard(self._lead_ms / 1000)
             return

@@ -23,8 +23,8 @@ SHADOW_TIMEOUT_S = 5.0  # Nothing moves, so a slow computer is counted rather th
 def on_rig(rig: RigFile, scenario: Scenario, wiring: Wiring, *, arm: bool) -> Assembly:
     """Everything that can be refused, or is slow the first time, comes before any link opens."""
     if arm:
-        for section in ("faults", "events"):
-            if getattr(scenario, section, None):
+        for section, entries in (("faults", scenario.faults), ("events", scenario.events)):
+            if entries:
                 raise DeviceError(
                     f"refused to arm: the scenario has {section}, which are for twins"
                 )
