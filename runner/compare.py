@@ -6,9 +6,11 @@ from pathlib import Path
 
 from ..core.clock import to_s
 from ..core.errors import InputError
+from ..scenarios.task import Task
 from .recording.reader import Recording
 from .regression.comparison import Difference, Gap, compare_trajectories
 from .regression.origin import changes, origin_of
+from .regression.timing import Timing
 from .regression.tolerances import Tolerances
 from .regression.trajectory import Trajectory, recorded_trajectory
 
@@ -28,6 +30,7 @@ class CompareResult:
     differences: list[Difference]  # `expected` is the first run's value.
     states: list[StateRow]
     metrics: dict[str, tuple[float | None, float | None]]
+    timing: dict[str, tuple[float | None, float | None]]  # Shown, not judged.
     not_compared: list[str]  # What one rig cannot measure.
     changes: list[str]  # Of scenario keys, versions and models, from the first to the second.
     plot: Path | None
@@ -48,10 +51,7 @@ def compare(
         raise InputError(f"{first} is a run of {one.task_name}, but {second} of {two.task_name}")
     template = one.template(overrides)
     scenario, task = template.draw(), template.task
-    a, b = recorded_trajectory(one, task), recorded_trajectory(two, task)
-    for recording, trajectory in ((one, a), (two, b)):
-        if not trajectory.phases:
-            raise InputError(f"{recording.path}: holds no control period to compare")
+    (a, timing_a), (b, timing_b) = _read(one, task), _read(two, task)
     metrics = {name: (a.metrics.get(name), b.metrics.get(name)) for name in task.metrics}
     blind: list[str] = []
     if bool(a.truth()) != bool(b.truth()):
@@ -78,10 +78,19 @@ def compare(
             for pair in comparison.pairs
         ],
         metrics=metrics,
+        timing={name: (timing_a.get(name), timing_b.get(name)) for name in timing_a | timing_b},
         not_compared=blind + sorted(b.signals.keys() - a.signals.keys()),
         changes=changes(*(origin_of(r.template().draw(), r.summary()) for r in (one, two))),
         plot=plot,
     )
+
+
+def _read(recording: Recording, task: Task) -> tuple[Trajectory, dict[str, float]]:
+    timing = Timing()
+    trajectory = recorded_trajectory(recording, task, [timing.observe])
+    if not trajectory.phases:
+        raise InputError(f"{recording.path}: holds no control period to compare")
+    return trajectory, timing.figures(trajectory)
 
 
 def _without(trajectory: Trajectory, names: Sequence[str]) -> Trajectory:

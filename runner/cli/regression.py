@@ -76,9 +76,11 @@ def replay(
     if as_json:
         print_json(result)
     else:
-        seen = f"{result.frames} frames through perception" if result.frames else "not perception"
+        seen = (
+            f"{result.frames} frames perceived again" if result.frames else "perception as recorded"
+        )
         verdict = "SAME" if result.passed else "DIFFERS"
-        print(f"{verdict}  {run}: replayed {result.periods} periods of the controller, and {seen}")
+        print(f"{verdict}  {run}: {result.periods} periods replayed, {seen}")
         for difference in filter(None, (result.perception_difference, result.difference)):
             print(f"    {difference.describe(('recorded', 'today'))}")
     raise typer.Exit(0 if result.passed else 1)
@@ -106,7 +108,7 @@ def compare(
 def _print_comparison(result: "CompareResult") -> None:
     from ..verdict import shown
 
-    names = [*result.metrics, *(row.state for row in result.states), "metric"]
+    names = [*result.metrics, *result.timing, *(row.state for row in result.states), "metric"]
     width = max(map(len, names))
     print(
         f"{'state':<{width}}  {'first':>10}  {'second':>10}  worst signal: share of its tolerance"
@@ -116,9 +118,10 @@ def _print_comparison(result: "CompareResult") -> None:
         worst = next((gap for gap in row.gaps if not gap.signal.startswith("state/")), None)
         gap = f"  {worst.signal}: {worst.share:.0%}" if worst and worst.share >= 0.005 else ""
         print(f"{row.state:<{width}}{durations}{gap}")
-    print(f"\n{'metric':<{width}}  {'first':>10}  {'second':>10}")
-    for name, (a, b) in result.metrics.items():
-        print(f"{name:<{width}}  {shown(a):>10}  {shown(b):>10}")
+    for heading, rows in (("timing", result.timing), ("metric", result.metrics)):
+        print(f"\n{heading:<{width}}  {'first':>10}  {'second':>10}")
+        for name, (a, b) in rows.items():
+            print(f"{name:<{width}}  {shown(a):>10}  {shown(b):>10}")
     print(f"\n{'SAME' if result.passed else 'DIFFERS'}  {result.runs[0]} and {result.runs[1]}")
     lines = [each.describe(("first", "second")) for each in result.differences]
     if (more := len(lines) - _MOST_DIFFERENCES) > 0:

@@ -89,7 +89,7 @@ def check(template: Template, plot_path: Callable[[], Path]) -> CaseResult:
 
         # The earliest difference is the nearest to the cause.
         shown, comparison = next(v for v in views if result.differences[0] in v[1].differences)
-        label = "run" if shown is actual else "controller on the reference's inputs"
+        label = "run" if shown is actual else "replay of the reference's inputs"
         result.plot = plot_path()
         overlay(result.plot, template.name, expected, shown, comparison, ("reference", label))
     return result

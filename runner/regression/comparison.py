@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.clock import to_ns, to_s
+from ...scenarios.regress import Tolerance
 from ..recording.reader import Series
 from . import tube
 from .tolerances import Tolerances
@@ -141,28 +142,28 @@ def _durations(pairs: Sequence[PhasePair], tolerances: Tolerances) -> Iterator[D
         name = f"state/{phase.state}/duration_s"
         wanted, got = to_s(phase.duration_ns), to_s(pair.actual.duration_ns)
         time_s = to_s(phase.start_ns) + min(wanted, got)
-        yield from _number(name, wanted, got, tolerances, pair.gaps, time_s, phase.state)
+        tolerance = tolerances.of(name, perceiving=phase.perceiving)
+        yield from _number(name, wanted, got, tolerance, pair.gaps, time_s, phase.state)
 
 
 def _metrics(
     expected: Trajectory, actual: Trajectory, tolerances: Tolerances, gaps: list[Gap]
 ) -> Iterator[Difference]:
     end = located(expected, _end_ns(expected), "", expected=None, actual=None)
-    for name, wanted in expected.metrics.items():
-        got = actual.metrics.get(name)
-        yield from _number(f"metric/{name}", wanted, got, tolerances, gaps, end.time_s, end.state)
+    for metric, wanted in expected.metrics.items():
+        name, got = f"metric/{metric}", actual.metrics.get(metric)
+        yield from _number(name, wanted, got, tolerances.of(name), gaps, end.time_s, end.state)
 
 
 def _number(
     name: str,
     wanted: float | None,
     got: float | None,
-    tolerances: Tolerances,
+    tolerance: Tolerance,
     gaps: list[Gap],
     time_s: float,
     state: str,
 ) -> Iterator[Difference]:
-    tolerance = tolerances.of(name)
     if tolerance.ignore or wanted == got:
         return
     distance = allowed = None
@@ -194,9 +195,10 @@ def _signal(
     """Yields the first difference, if there is one, and notes each state's gap in its pair."""
     finite = np.isfinite(series.values).all(axis=1)
     times_ns, values = series.time_ns[finite], series.values[finite]
-    tolerance = tolerances.of(name, float(tube.sizes(values).max(initial=0)))
-    if tolerance.ignore or not len(values):
+    if tolerances.of(name).ignore or not len(values):
         return
+    peak = float(tube.sizes(values).max())
+    blind, seeing = (tolerances.of(name, peak, perceiving) for perceiving in (False, True))
     other = actual.signals.get(name)
     if other is None or other.values.shape[1] != values.shape[1]:
         got = "no such signal" if other is None else _plain(other.values[0])
@@ -214,6 +216,7 @@ def _signal(
         # With the sample before, since a state may begin with a step.
         moved = tube.travel(values[max(first - 1, 0) : end], rotation=rotation)
         size = tube.sizes(wanted) * (not rotation)
+        tolerance = seeing if pair.expected.perceiving else blind
         allowed = tolerance.abs + tolerance.rel * size + tolerance.travel * moved
         with np.errstate(all="ignore"):  # What is not finite has been reported as such.
             distance = tube.distance_to_tube(wanted, at_ns, other, slack_ns, rotation=rotation)

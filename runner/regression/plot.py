@@ -40,9 +40,10 @@ def overlay(
     names = usable[:_ROWS] if comparison.pairs else []
     figure = Figure(figsize=(13, 2 + 2.1 * len(names)), layout="constrained")
     grid = figure.add_gridspec(1 + len(names), 2, height_ratios=[0.7] + [1] * len(names))
-    _timeline(figure.add_subplot(grid[0, :]), (expected, actual), labels)
+    timeline = figure.add_subplot(grid[0, :])
+    _timeline(timeline, (expected, actual), labels)
     for row, name in enumerate(names, 1):
-        both, apart = figure.add_subplot(grid[row, 0]), figure.add_subplot(grid[row, 1])
+        both, apart = (figure.add_subplot(grid[row, side], sharex=timeline) for side in (0, 1))
         _signal(both, apart, name, expected.signals[name], actual.signals[name], comparison.pairs)
         for axes in (both, apart):
             for phase in expected.phases[1:200]:
@@ -83,7 +84,7 @@ def _timeline(axes: Axes, runs: Sequence[Trajectory], labels: Sequence[str]) -> 
             if phase.duration_ns > 0.03 * length_ns:
                 text = phase.state.replace("_", "\n", 1)
                 axes.text(start_s + duration_s / 2, -row, text, ha="center", va="center", size=7)
-    axes.set_yticks([0, -1], [label.split()[0][-24:] for label in labels])
+    axes.set_yticks([0, -1], [label.split()[0] for label in labels])
     axes.set_title("mission states, each run in its own time (s)", loc="left")
 
 
@@ -113,7 +114,6 @@ def _signal(
     both.set_title(name + (", as a turn from its start (deg)" if rotation else ""), loc="left")
     apart.plot(*_line(gaps), color="0.2", linewidth=1)
     apart.set_title("distance between them" + (" (deg)" if rotation else ""), loc="left")
-    apart.set_xlim(both.get_xlim())
 
 
 def _line(pieces: Sequence[tuple[np.ndarray, Array]]) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,7 @@ class _Header(BaseModel):
 
     version: int
     ending: str
-    phases: list[tuple[str, int, int]]
+    phases: list[tuple[str, int, int, bool]]
     metrics: Metrics
     signals: list[str]  # The nth has the arrays `steps_ns_n` and `values_n`.
     origin: dict[str, str]
@@ -62,7 +62,7 @@ def packed(reference: Reference) -> bytes:
     header = _Header(
         version=VERSION,
         ending=trajectory.ending,
-        phases=[(phase.state, phase.start_ns, phase.end_ns) for phase in trajectory.phases],
+        phases=[astuple(phase) for phase in trajectory.phases],
         metrics=trajectory.metrics,
         signals=list(trajectory.signals),
         origin=reference.origin,

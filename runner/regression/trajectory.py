@@ -1,7 +1,7 @@
 """A run as named signals over time, which is the form in which two runs are compared."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,7 @@ class Phase:
     state: str
     start_ns: int
     end_ns: int
+    perceiving: bool = False  # A perception stage ran in it.
 
     @property
     def duration_ns(self) -> int:
@@ -55,6 +56,7 @@ class Collector:
         self._devices = task.devices
         self._samples: dict[str, list[tuple[int, Array]]] = defaultdict(list)
         self._entries: list[tuple[str, int]] = []
+        self._perceiving: set[int] = set()  # By start time.
         self._last_ns = 0
 
     def observe(self, tick: Tick) -> None:
@@ -62,6 +64,8 @@ class Collector:
         self._last_ns = now_ns
         if not self._entries or self._entries[-1][0] != decision.state:
             self._entries.append((decision.state, now_ns))
+        if decision.stages:
+            self._perceiving.add(self._entries[-1][1])
         for device, command in decision.commands.items():
             self._add_fields(f"command/{device}", now_ns, command)
         for device in self._devices:
@@ -78,7 +82,10 @@ class Collector:
 
     def trajectory(self, metrics: Metrics | None = None, ending: str = "") -> Trajectory:
         ends = [start_ns for _, start_ns in self._entries[1:]] + [self._last_ns + 1]
-        phases = [Phase(*entry, end_ns) for entry, end_ns in zip(self._entries, ends, strict=False)]
+        phases = [
+            Phase(state, start_ns, end_ns, start_ns in self._perceiving)
+            for (state, start_ns), end_ns in zip(self._entries, ends, strict=False)
+        ]
         signals = {name: Series.of(samples) for name, samples in self._samples.items()}
         return Trajectory(phases=phases, signals=signals, metrics=metrics or {}, ending=ending)
 
@@ -108,10 +115,13 @@ def ending_of(kind: str, reason: str) -> str:
     return f"{kind}: {reason}" if kind == "gave_up" else kind
 
 
-def recorded_trajectory(recording: Recording, task: Task) -> Trajectory:
+def recorded_trajectory(
+    recording: Recording, task: Task, observers: Sequence[Callable[[Tick], None]] = ()
+) -> Trajectory:
     collector = Collector(task)
     for tick in recording.ticks(pixels=False):
-        collector.observe(tick)
+        for observe in (collector.observe, *observers):
+            observe(tick)
     for body, series in recording.truth().items():
         for now_ns, row in zip(series.time_ns.tolist(), series.values, strict=True):
             collector.add_truth(body, now_ns, row[:3], row[3:])

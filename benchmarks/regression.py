@@ -1,0 +1,67 @@
+"""Measures both margins of the default tolerances: against other CPUs, and against real changes.
+
+python benchmarks/regression.py --seeds 6
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from twinyard.runner.regression.suite import regress
+from twinyard.scenarios.loader import load
+
+OTHER_CPU = Path(__file__).parents[1] / "tests" / "runner" / "regression" / "other_cpu.py"
+GAINS = {"refuel/nominal": "best", "refuel/hard": "best", "refuel/paper": "paper"}
+
+
+def changes(file: Path, method: str) -> list[str]:
+    scenario = load(file).draw()
+    world, controller = scenario.world, scenario.controller
+    return [
+        f"controller.{method}.gain_per_s={getattr(controller, method).gain_per_s * 1.1:.6g}",
+        f"controller.speed_m_s={controller.speed_m_s * 1.1:.6g}",
+        f"world.nozzle.along_mm={world.nozzle.along_mm + 5}",
+        f"world.adapter.along_mm={world.adapter.along_mm + 5}",
+        f"devices.arm.command_lag_s={scenario.devices.arm.command_lag_s + 0.1:.6g}",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=6, help="of each scenario, from 0")
+    parser.add_argument("--cpus", nargs="*", default=["all"], help="as other_cpu.py names them")
+    parser.add_argument("--no-changes", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, files = Path(scratch), []
+        os.chdir(folder)
+        for name, method in GAINS.items():
+            for seed in range(options.seeds):
+                file = Path(f"{name.replace('/', '-')}-{seed}.yaml")
+                file.write_text(f"extends: {name}\nseed: {seed}\n")
+                (case,) = regress([file], update=True).results
+                if case.status != "recorded":
+                    print(f"{file}: no reference: {case.problems[0]}", flush=True)
+                    continue
+                files.append(file)
+                print(f"{file}: {case.reference.stat().st_size:,} bytes", *case.notes, flush=True)
+                for change in changes(file, method) if seed == 0 and not options.no_changes else ():
+                    (case,) = regress([file], overrides=[change]).results
+                    share = f"{case.worst.share:.3g} of the tolerance of {case.worst.signal}"
+                    print(f"  {change}: {case.status}, {share}", flush=True)
+        for cpu in options.cpus:
+            command = [sys.executable, OTHER_CPU, cpu, *files]
+            for case in json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)[
+                "results"
+            ]:
+                share = "{share:.3g} of the tolerance of {signal}".format(**case["worst"])
+                print(f"{cpu}: {case['scenario']}: {case['status']}, {share}", flush=True)
+                print(*(f"    {problem}\n" for problem in case["problems"]), sep="", end="")
+
+
+if __name__ == "__main__":
+    main()
