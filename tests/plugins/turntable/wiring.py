@@ -88,11 +88,14 @@ class LampStage:
 
 class Pointer:
     def __init__(self, settings, width_px):
-        self._gain = settings.gain_per_s * (0.5 if settings.method == "paper" else 1.0)
+        self.settings = settings
         self._hold_ns = to_ns(settings.hold_s)
         self._rad_per_px = FIELD_RAD / width_px
         self._target = self._error = self._held_ns = None
         self._seen_ns = 0
+
+    def resume_from(self, commands):
+        self._target, self._held_ns = commands["arm"].position_rad, None
 
     def step(self, now_ns, inbox):
         if self._target is None and "arm" in inbox:
@@ -112,7 +115,8 @@ class Pointer:
         if self._held_ns is not None and now_ns - self._held_ns >= self._hold_ns:
             return Decision(state="done", finished=True)
         fresh = now_ns - self._seen_ns < to_ns(0.2)
-        velocity = np.clip([self._gain * self._error * fresh], -1.5, 1.5)
+        gain = self.settings.gain_per_s * (0.5 if self.settings.method == "paper" else 1.0)
+        velocity = np.clip([gain * self._error * fresh], -1.5, 1.5)
         self._target = self._target + velocity * to_s(PERIOD_NS)
         command = JointTarget(
             expires_ns=now_ns + 5 * PERIOD_NS, position_rad=self._target, velocity_rad_s=velocity
