@@ -75,6 +75,7 @@ class Episode:
     def step(self, decision: Decision | None = None) -> Tick:
         """Run one control period, on the controller's decision unless one is given."""
         rig, perception = self.parts.rig, self.parts.perception
+        self.events.play_due(self.now_ns)  # Also under a decision from outside.
         decision = decision or self.events.step(self.now_ns, self.inbox)
         tick = Tick(now_ns=self.now_ns, inbox=self.inbox, decision=decision)
         rig.watch({perception.stages[name].camera for name in decision.stages} | self.extra_cameras)

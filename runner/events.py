@@ -90,10 +90,6 @@ class EventPlayer:
         return self._by_hand.step(now_ns, inbox)
 
     def play_due(self, now_ns: int) -> None:
-        self.play_due(now_ns)
-        return self._by_hand.step(now_ns, inbox)
-
-    def play_due(self, now_ns: int) -> None:
         while self._played < len(self.timeline) and _due_ns(self.timeline[self._played]) <= now_ns:
             self._played += 1
             self._play(self.timeline[self._played - 1], now_ns)
