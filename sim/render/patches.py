@@ -23,6 +23,7 @@ TEXTURE_PLACE = 10  # u, v, and the square of the texels that a pixel spans.
 TEXEL = 13
 LIT = 16
 _ROWS = 17
+_NO_ITEM = 2**32 - 1
 
 
 class Patches(NamedTuple):
@@ -103,7 +104,7 @@ def interpolate(
     """Fills the patches of a strip of blocks, and counts them."""
     count = 0
     for column in range(len(blocks)):
-        block, previous, taken = blocks[column], -1, spread(0.0)
+        block, previous, taken = blocks[column], np.uint32(_NO_ITEM), spread(0.0)
         for n in range(np.uint32(spans[column, 0]), np.uint32(spans[column, 1])):
             index = np.uint32(fragments.triangles[n])
             triangle, item = triangles[index], np.uint32(origins[index, ITEM])

@@ -24,6 +24,7 @@ class RayGrid:
 
     def __init__(self, lens: Lens, samples: Buffer) -> None:
         """`samples` are the offsets (du, dv) from a pixel's centre at which it will be tested."""
+        self.samples = samples
         u, v = (np.arange(0, size, BLOCK) + (BLOCK - 1) / 2 for size in (lens.width, lens.height))
         rays = np.moveaxis(lens.rays(np.stack(np.meshgrid(u, v), axis=-1)), -1, 0).copy()
         # On the plane z = 1, a pinhole's rays are exactly linear in the pixel.

@@ -42,8 +42,7 @@ class Renderer:
                 f"not {lens.width} x {lens.height}"
             )
         self.lens, self.sensor, self.shadows = lens, sensor, shadows
-        self._samples = EIGHT_ROOKS if antialias else CENTRE
-        self._grid = RayGrid(lens, self._samples)
+        self._grid = RayGrid(lens, EIGHT_ROOKS if antialias else CENTRE)
 
     def draw(
         self,
@@ -57,22 +56,21 @@ class Renderer:
         mask: bool = False,
     ) -> Picture:
         """`node_poses` is (nodes, 4, 4), in the world. C has OpenCV's camera axes."""
-        height, width, grid, samples = self.lens.height, self.lens.width, self._grid, self._samples
+        height, width, grid = self.lens.height, self.lens.width, self._grid
         X_CW = inverse(X_WC)
         X_CI = X_CW @ np.reshape(node_poses, (-1, 4, 4))[scene.nodes]
         triangles, origins = facing_triangles(scene, X_CI, grid.half_angle)
-        fragments, depths, instances = find_fragments(
-            grid, triangles, origins, samples, depth or mask
-        )
+        fragments, depths, instances = find_fragments(grid, triangles, origins, depth or mask)
         shadows = NO_SHADOWS
         if self.shadows:
             R_SC = _sun_axes(lighting.to_sun) @ X_WC[:3, :3]
+            # Bounded, so that neither a fisheye's map is coarse nor a telephoto's huge.
             focal_px = float(np.clip(self.lens.fx, max(width, height) / 2, 2 * max(width, height)))
             shadows = cast_shadows(scene, X_CI, R_SC, grid, focal_px, triangles, fragments)
         film = load_film(self.sensor, height, width, noise_seed, BLOCK)
         shade(
             grid.blocks,
-            len(samples) > 1,
+            len(grid.samples) > 1,
             triangles,
             origins,
             fragments,

@@ -43,7 +43,8 @@ class Lighting:
 
     @property
     def to_sun(self) -> Array:
-        return np.asarray(self.direction, dtype=float) / math.hypot(*self.direction)
+        unit: Array = np.divide(self.direction, math.hypot(*self.direction))
+        return unit
 
     def scaled(self, level: float) -> Self:
         def dim(rgb: Triple) -> Triple:

@@ -154,7 +154,7 @@ def _blur_down(film: Film, y: int) -> None:
 
 @inlined
 def develop_rows(film: Film, done: int, drawn: int) -> int:
-    """Turns into pixels the rows past `done` that the `drawn` rows allow. Returns the new `done`."""
+    """Develops the rows past `done` that the `drawn` rows allow. Returns the new `done`."""
     lines, taps, (height, width, _) = film.lines, film.taps, film.pixels.shape
     shot, read = film.response[1], film.response[2]
     ready = height if drawn >= height else max(drawn - len(taps) // 2, 0)

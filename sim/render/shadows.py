@@ -81,14 +81,14 @@ def cast_shadows(
     fragments: Fragments,
 ) -> ShadowMap:
     survey = scratch("survey", (11, LANES))
-    _survey(grid.blocks, triangles, fragments, R_SC.astype(np.float32), survey)
+    _survey(grid.blocks, grid.samples[0], triangles, fragments, R_SC.astype(np.float32), survey)
     weight, *weighted = survey[6:].sum(axis=1, dtype=float)
     if not (weight > 0 and scene.casts_shadow.any()):
         return NO_SHADOWS
     origin, scale = np.array(weighted[:3]) / weight, 2 * weight / weighted[3]
     X_SC = pose(-scale * origin, scale * R_SC)
     low, high = ((ends - origin) * scale for ends in (survey[:3].min(1), survey[3:6].max(1)))
-    border = 0.05 + 0.03 * np.maximum(np.abs(low), np.abs(high))  # The survey skips samples.
+    border = 0.05 + 0.03 * np.maximum(np.abs(low), np.abs(high))  # For samples past the first.
     low, high = low - border, high + border
 
     X_SI = X_SC @ X_CI
@@ -103,7 +103,7 @@ def cast_shadows(
     )
     mantissa, exponent = np.frexp(1 + np.abs(box[:, :2]))
     first, last = np.copysign(exponent + 2 * mantissa - 2, box[:, :2])  # As `_to_texels` does.
-    usual = _USUAL_SIDE / np.sqrt((last - first).prod())
+    usual = _USUAL_SIDE / np.sqrt((last - first).prod() + 1e-12)
     wanted = focal_px * np.clip(usual, 0.5 / _COARSE_TEXEL_PX, 0.5 / _FINE_TEXEL_PX)
     density = min(wanted, min(_LARGEST_SIDE * focal_px, _MAX_SIDE) * usual / _USUAL_SIDE)
     width, height = ((last - first) * density).astype(int) + 3
@@ -118,7 +118,12 @@ def cast_shadows(
 
 @kernel
 def _survey(
-    blocks: Buffer, triangles: Buffer, fragments: Fragments, R_SC: Buffer, survey: Buffer
+    blocks: Buffer,
+    sample: Buffer,
+    triangles: Buffer,
+    fragments: Fragments,
+    R_SC: Buffer,
+    survey: Buffer,
 ) -> None:
     """The bounds of the visible points, then sums of 1, position and range that favour the near."""
     low = (spread(_FAR), spread(_FAR), spread(_FAR))
@@ -126,11 +131,11 @@ def _survey(
     weights = ranges = spread(0.0)
     for row in range(blocks.shape[0]):
         for column in range(blocks.shape[1]):
-            ray = block_rays(blocks[row, column], np.float32(0), np.float32(0))
+            ray = block_rays(blocks[row, column], sample[0], sample[1])
             ray_S = rotated(R_SC, ray)
             for n in range(fragments.spans[row, column, 0], fragments.spans[row, column, 1]):
                 nearness = dot(vector_at(triangles[fragments.triangles[n]], PLANE), ray)
-                seen = (load(fragments.coverage, n) > 0) & (nearness > 1e-4)
+                seen = (load(fragments.coverage, n) & 1 > 0) & (nearness > 1e-4)
                 x, y, z = times(ray_S, where(seen, 1.0 / nearness, np.nan))
                 low = least(x, low[0]), least(y, low[1]), least(z, low[2])
                 high = most(x, high[0]), most(y, high[1]), most(z, high[2])

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Image
+from ...core.errors import InputError
 from .compiling import Buffer, inlined, kernel
 from .lanes import Lanes, floor, fma, gather_quads, largest, most, reinterpret, truncate, where
 from .sensor import LINEAR_FROM_SRGB
@@ -13,12 +14,16 @@ from .vectors import OCTAVE_BITS, ONE_BITS, Vector, clamp, plus_times, times
 
 # A texel is one word: 11 bits of red, 11 of green and 10 of blue.
 _WIDE, _NARROW = 2047, 1023
+_MAX_TEXELS = 2**27  # With their mip levels, their offsets still fit in 31 bits.
 _TO_16_BITS = np.round(LINEAR_FROM_SRGB * 65535).astype(np.uint16)
 
 
 def pack_textures(images: Sequence[Image]) -> tuple[Buffer, Buffer, list[int]]:
     """All texels; per mip level (start, width, height, coarser levels); each image's first."""
-    pictures, levels, firsts, start = [], [], [], 0
+    if sum(image.size // 3 for image in images) > _MAX_TEXELS:
+        raise InputError(f"a scene's textures may hold {_MAX_TEXELS:,} pixels in all")
+    levels: list[tuple[int, int, int, int]] = []
+    pictures, firsts, start = [], [], 0
     for image in images:
         firsts.append(len(levels))
         picture = cv2.LUT(np.ascontiguousarray(image), _TO_16_BITS)

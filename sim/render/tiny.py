@@ -181,16 +181,17 @@ class TinyRenderer:
         self._loaded.place(X_OW @ np.reshape(node_poses, (-1, 4, 4)))
         height, width = self.lens.height, self.lens.width
         radiance = np.empty((height, width, 3), np.float32)
-        depths, instances = (np.empty((height, width), kind) for kind in (np.float32, np.int32))
+        depths = np.empty((height, width), np.float32)
+        instances = np.empty((height, width), np.int32)
         for pinhole, X_VC, pixels, sources, depth_gain in self._views:
             X_VO = X_VC @ inverse(X_OW @ X_WC)
             rgba, buffer, bodies = self._loaded.capture(pinhole, X_VO, lighting, self.shadows)
             light = (LINEAR_FROM_SRGB[rgba[..., :3]] * _brightest(lighting)).astype(np.float32)
             light[bodies < 0] = lighting.sky
-            light = cv2.sepFilter2D(light, -1, self._taps, self._taps)
+            smooth = cv2.sepFilter2D(light, -1, self._taps, self._taps)
             x, y = sources[..., 0], sources[..., 1]
-            light = cv2.remap(light, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-            np.copyto(radiance, light, where=pixels[..., None])
+            seen = cv2.remap(smooth, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            np.copyto(radiance, seen, where=pixels[..., None])
 
             column, row = np.rint(sources[pixels]).astype(int).T
             z = _FAR_M * NEAR_M / (_FAR_M - (_FAR_M - NEAR_M) * buffer[row, column].astype(float))

@@ -51,7 +51,7 @@ class _Workspace(NamedTuple):
 
 
 def find_fragments(
-    grid: RayGrid, triangles: Buffer, origins: Buffer, samples: Buffer, geometry: bool
+    grid: RayGrid, triangles: Buffer, origins: Buffer, geometry: bool
 ) -> tuple[Fragments, Buffer, Buffer]:
     """Also, if `geometry`, the depth and instance at pixel centres, padded to whole blocks."""
     rows, columns, _ = grid.blocks.shape
@@ -63,7 +63,7 @@ def find_fragments(
         scratch("counts", (levels,), np.int32),
         scratch("members", (levels, len(triangles) // _WORD + 1, LANES), np.int32),
         scratch("pending", (levels * LANES, 3), np.int32),
-        scratch("winners", (len(samples), LANES), np.int32),
+        scratch("winners", (len(grid.samples), LANES), np.int32),
     )
     capacity = 4 * (rows * columns + len(triangles))
     while True:
@@ -72,7 +72,7 @@ def find_fragments(
             scratch("fragment triangles", (capacity,), np.int32),
             scratch("coverage", (capacity, LANES), np.uint8),
         )
-        rays = grid.blocks, grid.tree, grid.levels, samples
+        rays = grid.blocks, grid.tree, grid.levels, grid.samples
         count = _descend(*rays, triangles, origins, work, fragments, depth, mask)
         if count < capacity:
             return fragments, depth, mask
@@ -178,6 +178,21 @@ def _resolve(
     return count
 
 
+@inlined
+def _fetch_ahead(
+    blocks: Buffer, spans: Buffer, depth: Buffer, mask: Buffer, left: int, top: int
+) -> None:
+    """Prefetches what 4 x 4 blocks will read and write."""
+    for row in range(top, top + 4):
+        prefetch(spans, row, left)
+        for column in range(left, left + 4):
+            prefetch(blocks, row, column, 4)
+    if depth.size:
+        for y in range(top * BLOCK, (top + 4) * BLOCK):
+            prefetch(depth, y, (left + 2) * BLOCK)
+            prefetch(mask, y, (left + 2) * BLOCK)
+
+
 @kernel
 def _descend(
     blocks: Buffer,
@@ -201,13 +216,7 @@ def _descend(
         waiting -= 1
         level, x, y = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
         if level == 1:
-            for row in range(4 * y, 4 * y + 4):
-                prefetch(fragments.spans, row, 4 * x)
-                for column in range(4 * x, 4 * x + 4):
-                    prefetch(blocks, row, column, 4)
-            for row in range(LANES * y, LANES * (y + 1) if depth.size else 0):
-                prefetch(depth, row, LANES * x + LANES // 2)
-                prefetch(mask, row, LANES * x + LANES // 2)
+            _fetch_ahead(blocks, fragments.spans, depth, mask, 4 * x, 4 * y)
         if level < top:
             _inherit(work, level, (y & 3) * 4 + (x & 3))
         given = work.candidates[level][: work.counts[level]]

@@ -130,3 +130,18 @@ def test_an_item_may_cast_no_shadow(studio):
     visuals = [studio.floor(5), studio.floor(5, z=2, casts_shadow=False)]
     X_WC, lens = studio.looking((0, 0, 1), (1, 0, 0)), Lens.assumed(64, 48)
     assert np.nanmax(shadow_share(studio, visuals, lens, X_WC, Lighting())[0]) == 0
+
+
+def test_a_face_seen_edge_on_does_not_move_the_shadows(studio):
+    """Beside such a face, its plane passes through the camera: no place to centre a map on."""
+    lens, light = Lens.assumed(160, 160), Lighting(direction=(0.5, 0.3, -1))
+    visuals = [studio.wall(2), studio.wall(1.5, 0.3, 0.5, 0.2, 0.5)]
+    # Its far and near edges lie either side of one column of samples, off the pixels' centres.
+    near, far = (-10.5625 - 0.002) / 160, (-10.5625 + 0.002) / 160 * 1.9
+    corners = [(far, -0.2, 1.9), (near, -0.2, 1), (near, 0.2, 1), (far, 0.2, 1.9)]
+    fins = [studio.quad(side, casts_shadow=False) for side in (corners, corners[::-1])]
+    without, with_fin = (
+        studio.draw(visuals + more, lens, lighting=light, shadows=True, antialias=True).rgb[:, 80:]
+        for more in ([], fins)
+    )
+    assert np.abs(without.astype(int) - with_fin).max() <= 8
