@@ -34,11 +34,13 @@ class Handle:
 class World:
     """Starts no motor and adds no damping: whatever holds or slows a body is modelled."""
 
-    def __init__(self, lighting: Lighting, rate_hz: int = 240) -> None:
+    def __init__(
+        self, lighting: Lighting, rate_hz: int = 240, connection: int = bullet.DIRECT
+    ) -> None:
         self.lighting = lighting
         self.step_s = 1 / rate_hz
         self.now_ns = 0
-        self.client: int = bullet.connect(bullet.DIRECT)
+        self.client: int = bullet.connect(connection)
         self.bodies: list[Sequence[Link]] = []
         self.handles: dict[str, Handle] = {}
         self.node_names: list[str] = []  # Of all that cameras see, in the order of `node_poses`.

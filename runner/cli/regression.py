@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...core.errors import InputError
+from ..gui.options import DEFAULT_PORT, GuiOptions
+from .gui import Ghost, Gui, NoBrowser, Paused, Port
 from .options import AsJson, Overrides
 from .output import print_json
 
@@ -65,9 +68,24 @@ def replay(
     perception: Annotated[
         bool, typer.Option(help="Rerun perception too, if every frame was recorded.")
     ] = True,
+    gui: Gui = False,
+    ghost: Ghost = None,
+    port: Port = DEFAULT_PORT,
+    no_browser: NoBrowser = False,
+    paused: Paused = False,
     as_json: AsJson = False,
 ) -> None:
     """Feed a run's recorded inputs to today's controller; report the first command that differs."""
+    if gui and (overrides or as_json):
+        raise InputError("--gui shows the run as it was recorded, and takes no --set or --json")
+    if gui:
+        from ..gui.playback import replay_in_browser
+
+        replay_in_browser(run, ghost, GuiOptions(port=port, browser=not no_browser, paused=paused))
+        return
+    if ghost or paused:
+        raise InputError("--ghost and --paused need --gui")
+
     from .. import replay as replays
 
     result = replays.replay(
