@@ -137,7 +137,7 @@ def test_a_face_seen_edge_on_does_not_move_the_shadows(studio):
     lens, light = Lens.assumed(160, 160), Lighting(direction=(0.5, 0.3, -1))
     visuals = [studio.wall(2), studio.wall(1.5, 0.3, 0.5, 0.2, 0.5)]
     # Its far and near edges lie either side of one column of samples, off the pixels' centres.
-    near, far = (-10.5625 - 0.002) / 160, (-10.5625 + 0.002) / 160 * 1.9
+    near, far = (-10.5625 + 0.001) / 160, (-10.5625 - 0.001) / 160 * 1.9
     corners = [(far, -0.2, 1.9), (near, -0.2, 1), (near, 0.2, 1), (far, 0.2, 1.9)]
     fins = [studio.quad(side, casts_shadow=False) for side in (corners, corners[::-1])]
     without, with_fin = (
