@@ -15,7 +15,7 @@ from twinyard.runner.regression.suite import regress
 from twinyard.scenarios.loader import load
 
 OTHER_CPU = Path(__file__).parents[1] / "tests" / "runner" / "regression" / "other_cpu.py"
-GAINS = {"refuel/nominal": "best", "refuel/hard": "best", "refuel/paper": "paper"}
+GAINS = {"refuel/paper": "paper", "refuel/nominal": "best", "refuel/hard": "best"}
 
 
 def changes(file: Path, method: str) -> list[str]:
@@ -55,9 +55,7 @@ def main() -> None:
                     print(f"  {change}: {case.status}, {share}", flush=True)
         for cpu in options.cpus:
             command = [sys.executable, OTHER_CPU, cpu, *files]
-            for case in json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)[
-                "results"
-            ]:
+            for case in json.loads(subprocess.run(command, capture_output=True).stdout)["results"]:
                 share = "{share:.3g} of the tolerance of {signal}".format(**case["worst"])
                 print(f"{cpu}: {case['scenario']}: {case['status']}, {share}", flush=True)
                 print(*(f"    {problem}\n" for problem in case["problems"]), sep="", end="")

@@ -10,7 +10,6 @@ from ..scenarios.task import Task
 from .recording.reader import Recording
 from .regression.comparison import Difference, Gap, compare_trajectories
 from .regression.origin import changes, origin_of
-from .regression.timing import Timing
 from .regression.tolerances import Tolerances
 from .regression.trajectory import Trajectory, recorded_trajectory
 
@@ -30,7 +29,7 @@ class CompareResult:
     differences: list[Difference]  # `expected` is the first run's value.
     states: list[StateRow]
     metrics: dict[str, tuple[float | None, float | None]]
-    timing: dict[str, tuple[float | None, float | None]]  # Shown, not judged.
+    timing: dict[str, tuple[float | None, float | None]]
     not_compared: list[str]  # What one rig cannot measure.
     changes: list[str]  # Of scenario keys, versions and models, from the first to the second.
     plot: Path | None
@@ -51,7 +50,7 @@ def compare(
         raise InputError(f"{first} is a run of {one.task_name}, but {second} of {two.task_name}")
     template = one.template(overrides)
     scenario, task = template.draw(), template.task
-    (a, timing_a), (b, timing_b) = _read(one, task), _read(two, task)
+    a, b = _read(one, task), _read(two, task)
     metrics = {name: (a.metrics.get(name), b.metrics.get(name)) for name in task.metrics}
     blind: list[str] = []
     if bool(a.truth()) != bool(b.truth()):
@@ -78,19 +77,20 @@ def compare(
             for pair in comparison.pairs
         ],
         metrics=metrics,
-        timing={name: (timing_a.get(name), timing_b.get(name)) for name in timing_a | timing_b},
+        timing={
+            name: (a.timing.get(name), b.timing.get(name)) for name in {**a.timing, **b.timing}
+        },
         not_compared=blind + sorted(b.signals.keys() - a.signals.keys()),
         changes=changes(*(origin_of(r.template().draw(), r.summary()) for r in (one, two))),
         plot=plot,
     )
 
 
-def _read(recording: Recording, task: Task) -> tuple[Trajectory, dict[str, float]]:
-    timing = Timing()
-    trajectory = recorded_trajectory(recording, task, [timing.observe])
+def _read(recording: Recording, task: Task) -> Trajectory:
+    trajectory = recorded_trajectory(recording, task)
     if not trajectory.phases:
         raise InputError(f"{recording.path}: holds no control period to compare")
-    return trajectory, timing.figures(trajectory)
+    return trajectory
 
 
 def _without(trajectory: Trajectory, names: Sequence[str]) -> Trajectory:

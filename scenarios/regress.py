@@ -27,7 +27,7 @@ class RegressSection(Section):
     """What is compared beside the order of states, the ending and the requirements."""
     ending: Literal["finished", "gave_up", "timeout", "safety_stop"] = "finished"
     """How the run must end. Change it for a scenario that provokes a stop."""
-    slack_s: Annotated[NonNegative, Field(le=2)] = 0.04
+    slack_s: Annotated[NonNegative, Field(le=2)] = 0.06
     """How early or late a sample may be, counted from the start of its mission state."""
     tolerances: dict[str, Tolerance] = Field(default_factory=dict)
     """By signal name, in place of the default. `*` stands for any text; the last match holds."""

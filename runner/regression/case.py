@@ -101,7 +101,8 @@ def record(template: Template) -> CaseResult:
     result = CaseResult(scenario=template.name, status="failed", reference=path)
     fresh, section = rerun.fresh, rerun.section
     _check_patterns(template, section, fresh.trajectory)
-    alone = compare_trajectories(*[fresh.trajectory] * 2, Tolerances.closed_loop(section), ())
+    tolerances = Tolerances.closed_loop(section)
+    alone = compare_trajectories(fresh.trajectory, fresh.trajectory, tolerances, checks=())
     result.problems = [*(each.describe() for each in alone.differences), *_shortfalls(rerun)]
     if result.problems:
         result.notes.append("nothing was recorded: a reference must be a good run")
@@ -208,6 +209,7 @@ def _check_patterns(template: Template, section: RegressSection, *runs: Trajecto
     """A misspelt name would leave the default in force without a word."""
     names: Sequence[str] = [
         *(name for each in runs for name in each.signals),
+        *(f"timing/{name}" for each in runs for name in each.timing),
         *(f"metric/{name}" for name in template.task.metrics),
         *(f"state/{name}/duration_s" for name in template.task.states),
     ]

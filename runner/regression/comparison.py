@@ -150,8 +150,10 @@ def _metrics(
     expected: Trajectory, actual: Trajectory, tolerances: Tolerances, gaps: list[Gap]
 ) -> Iterator[Difference]:
     end = located(expected, _end_ns(expected), "", expected=None, actual=None)
-    for metric, wanted in expected.metrics.items():
-        name, got = f"metric/{metric}", actual.metrics.get(metric)
+    figures = [(f"metric/{k}", each, actual.metrics.get(k)) for k, each in expected.metrics.items()]
+    timed = [k for k in expected.timing if k in actual.timing]  # Not every run can show a lag.
+    figures += [(f"timing/{k}", expected.timing[k], actual.timing[k]) for k in timed]
+    for name, wanted, got in figures:
         yield from _number(name, wanted, got, tolerances.of(name), gaps, end.time_s, end.state)
 
 

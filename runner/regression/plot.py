@@ -35,7 +35,7 @@ def overlay(
     """A PNG of the states, then the signals that differ first, then those that differ most."""
     first_bad_s = {each.signal: each.time_s for each in reversed(comparison.differences)}
     gaps = sorted((gap for p in comparison.pairs for gap in p.gaps), key=lambda gap: -gap.share)
-    ranked = [each.signal for each in (*comparison.differences, *gaps)]
+    ranked = [each.signal for each in comparison.differences] + [gap.signal for gap in gaps]
     usable = [name for name in dict.fromkeys(ranked) if _comparable(name, expected, actual)]
     names = usable[:_ROWS] if comparison.pairs else []
     figure = Figure(figsize=(13, 2 + 2.1 * len(names)), layout="constrained")

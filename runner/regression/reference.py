@@ -42,6 +42,7 @@ class _Header(BaseModel):
     ending: str
     phases: list[tuple[str, int, int, bool]]
     metrics: Metrics
+    timing: dict[str, float]
     signals: list[str]  # The nth has the arrays `steps_ns_n` and `values_n`.
     origin: dict[str, str]
 
@@ -64,6 +65,7 @@ def packed(reference: Reference) -> bytes:
         ending=trajectory.ending,
         phases=[astuple(phase) for phase in trajectory.phases],
         metrics=trajectory.metrics,
+        timing=dict(trajectory.timing),
         signals=list(trajectory.signals),
         origin=reference.origin,
     )
@@ -142,6 +144,7 @@ def _unpacked(arrays: Any, path: Path) -> Reference:
         phases=[Phase(*phase) for phase in header.phases],
         signals=signals,
         metrics=header.metrics,
+        timing=header.timing,
         ending=header.ending,
     )
     lines = stream.read(inputs.MAX_BYTES).splitlines()

@@ -1,6 +1,7 @@
 """How each device and stage kept time in a run: what a twin most often has wrong."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import pairwise
 from statistics import median
 
@@ -11,10 +12,9 @@ from ...core.clock import NS_PER_S, to_s
 from ...core.interfaces import Tick
 from ...core.messages import GUARD
 from ..recording.reader import Series
-from .trajectory import Trajectory
 
 _LAGS_S = np.arange(0, 1.0005, 0.002)
-_PAUSE = 5  # A gap of this many usual ones is a source switched off, not a slow one.
+_PAUSE = 2.5  # A gap of this many usual ones is a source switched off, not a slow one.
 _MOST_SAMPLES = 2000
 
 
@@ -29,7 +29,7 @@ class Timing:
                 self._captured_ns[name].append(message.captured_ns)
                 self._ages_ns[name].append(tick.now_ns - message.captured_ns)
 
-    def figures(self, trajectory: Trajectory) -> dict[str, float]:
+    def figures(self, signals: Mapping[str, Series]) -> dict[str, float]:
         """By source: its rate, its messages' age when used, and how late it follows commands."""
         found = {}
         for name, times_ns in self._captured_ns.items():
@@ -38,9 +38,9 @@ class Timing:
                 usual = [gap for gap in gaps if gap <= longest]
                 found[f"{name}/rate_hz"] = NS_PER_S * len(usual) / sum(usual)
             found[f"{name}/age_s"] = to_s(sum(self._ages_ns[name])) / len(times_ns)
-        for name, command in trajectory.signals.items():
+        for name, command in signals.items():
             source, _, rest = name.partition("/")
-            reading = trajectory.signals.get(f"reading/{rest}") if source == "command" else None
+            reading = signals.get(f"reading/{rest}") if source == "command" else None
             if reading is not None and (lag_s := following_lag_s(command, reading)) is not None:
                 found[f"{rest.partition('/')[0]}/lag_s"] = lag_s
         return dict(sorted(found.items()))

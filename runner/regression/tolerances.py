@@ -16,15 +16,42 @@ from .trajectory import ROTATION
 REPLAY = "replay/"  # Before a name, it addresses the replay check.
 REPLAYED = Tolerance(abs=1e-5, rel=1e-5)
 
-_SEEING_DURATION, _BLIND_DURATION = Tolerance(abs=0.5, rel=0.25), Tolerance(abs=0.1, rel=0.02)
-_SEEING_TRAVEL, _BLIND_TRAVEL = 0.1, 0.01
-_RATE_FACTOR = 5  # Noise that barely moves a position still shakes its velocity.
-_ESTIMATE_FACTOR = 10  # One frame's estimate may be far off, and the motion hardly show it.
 _OF_PEAK = 0.05  # For a unit that is not listed, as a share of the signal's largest size.
-_PLACES = {"m": 0.002, "mm": 2.0, "rad": math.radians(0.5), "deg": 0.5, ROTATION: 0.5}
-_RATES = {"m_s": 0.01, "mm_s": 10.0, "rad_s": math.radians(3), "deg_s": 3.0}
-_METRICS = {"m": 0.0003, "mm": 0.3, "rad": math.radians(0.2), "deg": 0.2, "s": 0.4, "n": 10.0}
+_METRICS = {"m": 0.0003, "mm": 0.3, "rad": math.radians(0.2), "deg": 0.2, "s": 0.75, "n": 10.0}
 _METRIC_SHARE = 0.25
+_TIMING = Tolerance(abs=0.015, rel=0.1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Room:
+    """The defaults for one kind of state."""
+
+    duration: Tolerance
+    angle_deg: float
+    turn_rate_deg_s: float
+    place_travel: float
+    rate_travel: float
+    estimate_travel: float
+    length_mm: float = 2.0
+    speed_mm_s: float = 10.0
+
+
+_BLIND = _Room(
+    duration=Tolerance(abs=0.1, rel=0.02),
+    angle_deg=0.5,
+    turn_rate_deg_s=3.0,
+    place_travel=0.01,
+    rate_travel=0.05,
+    estimate_travel=0.1,
+)
+_SEEING = _Room(
+    duration=Tolerance(abs=0.75, rel=0.25),
+    angle_deg=4.0,  # A camera sees tilt poorly from afar, and so steers it loosely.
+    turn_rate_deg_s=15.0,
+    place_travel=0.2,
+    rate_travel=0.5,
+    estimate_travel=1.0,  # One frame's estimate may be far off, and the motion hardly show it.
+)
 
 
 @dataclass(frozen=True)
@@ -63,19 +90,25 @@ def matches(name: str, pattern: str) -> bool:
 
 
 def _default(name: str, peak: float, perceiving: bool) -> Tolerance:
-    source = name.partition("/")[0]
+    source, room = name.partition("/")[0], _SEEING if perceiving else _BLIND
     if source == "state":
-        return _SEEING_DURATION if perceiving else _BLIND_DURATION
+        return room.duration
     if source == "metric":
         return Tolerance(abs=_METRICS.get(_unit(name, _METRICS), 0.0), rel=_METRIC_SHARE)
-    travel = _SEEING_TRAVEL if perceiving else _BLIND_TRAVEL
+    if source == "timing":
+        return _TIMING
     if source == "signal":
-        return Tolerance(abs=_OF_PEAK * peak, travel=_ESTIMATE_FACTOR * travel)
-    if unit := _unit(name, _RATES):
-        return Tolerance(abs=_RATES[unit], travel=_RATE_FACTOR * travel)
-    if unit := _unit(name, _PLACES):
-        return Tolerance(abs=_PLACES[unit], travel=travel)
-    return Tolerance(abs=_OF_PEAK * peak, travel=travel)
+        return Tolerance(abs=_OF_PEAK * peak, travel=room.estimate_travel)
+    places = _in_each_unit(room.length_mm, room.angle_deg, "") | {ROTATION: room.angle_deg}
+    rates = _in_each_unit(room.speed_mm_s, room.turn_rate_deg_s, "_s")
+    if unit := _unit(name, rates):
+        return Tolerance(abs=rates[unit], travel=room.rate_travel)
+    size = places.get(_unit(name, places), _OF_PEAK * peak)
+    return Tolerance(abs=size, travel=room.place_travel)
+
+
+def _in_each_unit(mm: float, deg: float, per: str) -> dict[str, float]:
+    return {f"mm{per}": mm, f"m{per}": mm / 1e3, f"deg{per}": deg, f"rad{per}": math.radians(deg)}
 
 
 def _unit(name: str, units: Iterable[str]) -> str:

@@ -1,7 +1,7 @@
 """A run as named signals over time, which is the form in which two runs are compared."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +13,7 @@ from ...core.messages import Frame
 from ...core.pose import to_quaternion
 from ...scenarios.task import Metrics, Task
 from ..recording.reader import Recording, Series
+from .timing import Timing
 
 ROTATION = "quaternion_xyzw"  # How the name of a rotation ends.
 
@@ -36,6 +37,7 @@ class Trajectory:
     phases: Sequence[Phase]
     signals: Mapping[str, Series]  # Each of shape (samples, components).
     metrics: Metrics = field(default_factory=dict)
+    timing: Mapping[str, float] = field(default_factory=dict)  # Such as `arm/lag_s`.
     ending: str = ""  # Such as `finished` or `gave_up: target_lost`.
 
     def truth(self) -> dict[str, Series]:
@@ -57,11 +59,13 @@ class Collector:
         self._samples: dict[str, list[tuple[int, Array]]] = defaultdict(list)
         self._entries: list[tuple[str, int]] = []
         self._perceiving: set[int] = set()  # By start time.
+        self._timing = Timing()
         self._last_ns = 0
 
     def observe(self, tick: Tick) -> None:
         now_ns, decision = tick.now_ns, tick.decision
         self._last_ns = now_ns
+        self._timing.observe(tick)
         if not self._entries or self._entries[-1][0] != decision.state:
             self._entries.append((decision.state, now_ns))
         if decision.stages:
@@ -87,7 +91,10 @@ class Collector:
             for (state, start_ns), end_ns in zip(self._entries, ends, strict=False)
         ]
         signals = {name: Series.of(samples) for name, samples in self._samples.items()}
-        return Trajectory(phases=phases, signals=signals, metrics=metrics or {}, ending=ending)
+        timing = self._timing.figures(signals)
+        return Trajectory(
+            phases=phases, signals=signals, metrics=metrics or {}, timing=timing, ending=ending
+        )
 
     def _add_fields(self, prefix: str, now_ns: int, record: Any) -> None:
         for name, value in _numeric_fields(record):
@@ -115,13 +122,10 @@ def ending_of(kind: str, reason: str) -> str:
     return f"{kind}: {reason}" if kind == "gave_up" else kind
 
 
-def recorded_trajectory(
-    recording: Recording, task: Task, observers: Sequence[Callable[[Tick], None]] = ()
-) -> Trajectory:
+def recorded_trajectory(recording: Recording, task: Task) -> Trajectory:
     collector = Collector(task)
     for tick in recording.ticks(pixels=False):
-        for observe in (collector.observe, *observers):
-            observe(tick)
+        collector.observe(tick)
     for body, series in recording.truth().items():
         for now_ns, row in zip(series.time_ns.tolist(), series.values, strict=True):
             collector.add_truth(body, now_ns, row[:3], row[3:])

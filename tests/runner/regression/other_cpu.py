@@ -5,7 +5,10 @@ import sys
 
 NUMBA = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": os.path.abspath("numba")}  # noqa: PTH100
 BLAS = {"OPENBLAS_CORETYPE": "Nehalem"}
-SIMD = {"NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4", "OPENCV_CPU_DISABLE": "AVX2,AVX512-SKX"}
+SIMD = {
+    "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL",
+    "OPENCV_CPU_DISABLE": "AVX2,AVX512-SKX",
+}
 CPUS = {"numba": NUMBA, "blas": BLAS, "onnx": {}, "all": NUMBA | BLAS | SIMD}
 
 if __name__ == "__main__":

@@ -77,6 +77,18 @@ def test_a_target_moved_by_five_millimetres_fails_the_pytest_helper(scenario):
         assert_no_regression(scenario)
 
 
+@pytest.mark.parametrize(
+    ("change", "signal"),
+    [
+        ("arm.command_lag_s=0.06", "timing/arm/lag_s"),
+        ("camera.latency_s=0.06", "timing/camera/age_s"),
+        ("camera.rate_hz=15", "timing/camera/rate_hz"),
+    ],
+)
+def test_a_change_of_a_devices_timing_fails(scenario, change, signal):
+    assert signal in [d.signal for d in only(scenario, overrides=[f"devices.{change}"]).differences]
+
+
 def test_room_for_the_closed_loop_does_not_blunt_the_replay_check(scenario):
     gain, wide = "controller.gain_per_s=3.1", "regress.tolerances={'%s*': {abs: 9}}"
     assert all(each.replayed for each in only(scenario, overrides=[gain, wide % ""]).differences)

@@ -67,7 +67,7 @@ def test_two_runs_of_one_scenario_are_the_same(runs, twinyard):
 
 def test_compare_shows_where_the_twin_is_wrong(runs, tmp_path):
     result = compare(runs / "plain", runs / "late", plot=tmp_path / "both.png")
-    assert not result.passed and result.differences[0].state == "turn"
+    assert not result.passed and "timing/arm/lag_s" in [each.signal for each in result.differences]
     twin, real = result.timing["arm/lag_s"]
     assert real - twin == pytest.approx(0.13, abs=0.01)
     assert result.timing["camera/rate_hz"] == pytest.approx((20, 20))
