@@ -13,7 +13,7 @@ from ...core.messages import Frame, Sighting
 from ...core.pose import inverse, separation, transform
 from ...core.taught_view import TaughtView
 from ..crops import to_points, to_xy
-from ..pnp import planar_poses
+from ..pnp import planar_poses, robust_planar_poses
 from .detector import SEEN, PartDetector, relabelling
 from .edge_alignment import align, learn_goal
 from .edge_search import linear_brightness
@@ -103,7 +103,7 @@ class PoseStage(KeypointStage):
         if sighting.points_px is None or sighting.scores is None:
             return sighting
         seen = sighting.scores >= SEEN
-        guesses = planar_poses(self._part.keypoints[seen], sighting.points_px[seen], self._lens)
+        guesses = robust_planar_poses(self._part.keypoints, sighting.points_px, seen, self._lens)
         if not guesses:
             return replace(sighting, found=False)
         X_CP, precise = self._on_edges(frame.rgb, guesses)

@@ -24,3 +24,6 @@ faults:
   - <<: *dropouts
     device: up_camera
     in_state: servo_adapter
+
+require:
+  adapter_error_mm: {max: 0.5}  # The wing sinks 0.25 mm while a command is on its way.

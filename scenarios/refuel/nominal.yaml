@@ -40,7 +40,7 @@ require:
   peak_force_n: {max: 200}
   servo_time_s: {max: 10}
   servo_rebound_mm: {max: 2}
-  nozzle_error_mm: {max: 0.5}
-  nozzle_error_deg: {max: 0.3}
-  adapter_error_mm: {max: 0.5}
-  adapter_error_deg: {max: 0.3}
+  nozzle_error_mm: {max: 0.2}
+  nozzle_error_deg: {max: 0.15}
+  adapter_error_mm: {max: 0.2}
+  adapter_error_deg: {max: 0.15}

@@ -4,3 +4,9 @@ extends: refuel/nominal
 
 controller:
   method: paper
+
+require:  # The accuracy that the paper reports.
+  nozzle_error_mm: {max: 0.5}
+  nozzle_error_deg: {max: 1.5}
+  adapter_error_mm: {max: 0.5}
+  adapter_error_deg: {max: 1.5}

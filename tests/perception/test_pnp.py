@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from twinyard.assets.refuel.adapter import adapter_part
+from twinyard.assets.refuel.nozzle import nozzle_part
 from twinyard.core.lens import Lens
 from twinyard.core.pose import placed, pose, separation, transform
-from twinyard.perception.pnp import epnp_rotation, planar_poses
+from twinyard.perception.pnp import epnp_rotation, planar_poses, robust_planar_poses
 
 LENS = Lens.assumed(640, 480)
 POINTS = adapter_part().keypoints
@@ -34,3 +35,20 @@ def test_epnp_recovers_the_rotation():
     X_CP = placed((0.02, -0.01, 0.3), (8, -5, 40))
     rotation = epnp_rotation(POINTS, LENS.project(transform(X_CP, POINTS)), LENS)
     assert math.degrees(separation(pose(rotation=rotation), X_CP)[1]) < 0.05
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_epnp_gets_the_sign_of_a_tilt_right(seed):
+    rng = np.random.default_rng(seed)
+    X_CP = placed((*rng.uniform(-0.03, 0.03, 2), 0.25), rng.uniform(-15, 15, 3))
+    pixels = LENS.project(transform(X_CP, POINTS)) + rng.normal(0, 0.05, (6, 2))
+    rotation = epnp_rotation(POINTS + np.array([0, 0, 0.25]), pixels, LENS)
+    assert math.degrees(separation(pose(rotation=rotation), X_CP)[1]) < 1.5
+
+
+def test_two_false_corners_side_by_side_leave_the_true_pose_on_offer():
+    points, X_CP = nozzle_part().keypoints, placed((0.01, 0, 0.25), (2, -1, 5))
+    pixels = LENS.project(transform(X_CP, points))
+    pixels[1:3] += [(20, -20), (-20, -20)]
+    poses = robust_planar_poses(points, pixels, np.ones(8, bool), LENS)
+    assert min(max(separation(X, X_CP)) for X in poses) < 1e-4

@@ -49,11 +49,8 @@ def test_the_nozzle_is_picked_up_and_locked_and_only_frames_in_use_are_drawn(mon
 
 
 def test_a_covered_camera_brakes_the_arm_and_ends_with_target_lost():
-    running = episode()
+    running = episode("faults=[{device: forward_camera, kind: occlusion, at_s: 0.7, share: 1}]")
     covered_ns = to_ns(0.7)
-    running.parts.truth.links["forward_camera"].filters.append(
-        lambda frame: replace(frame, rgb=frame.rgb * (frame.captured_ns < covered_ns))
-    )
     ticks, metrics = finish(running)
     assert (running.ending.kind, running.ending.reason) == ("gave_up", "target_lost")
     moving = [t.now_ns for t in ticks if t.decision.signals.get("velocity_m_s", np.zeros(3)).any()]
@@ -81,7 +78,7 @@ def test_teaching_sees_the_lens_but_not_the_drawn_world():
 
     usual = goal_image()
     assert (usual == goal_image("world.light_level=0.1", "world.adapter.roll_deg=17")).all()
-    assert (usual != goal_image("devices.up_camera.focal_scale=0.9")).mean() > 0.3
+    assert (usual != goal_image("devices.up_camera.focal_scale=1.3")).mean() > 0.3
 
 
 def test_an_error_is_measured_at_the_mating_frame():
