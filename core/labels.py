@@ -1,4 +1,4 @@
-"""A training frame, as the simulator hands it to perception."""
+"""Training frames, as the simulator hands them to perception."""
 
 from dataclasses import dataclass
 
@@ -13,3 +13,10 @@ class LabelledFrame:
     rgb: Image
     points_px: Array  # (n, 2)
     seen: NDArray[np.bool_]  # Per point; all false where the part is absent.
+
+
+@dataclass(frozen=True)
+class BoxedFrame:
+    rgb: Image
+    boxes_px: Array  # (n, 4): left, top, right, bottom, hidden parts included.
+    seen: NDArray[np.bool_]  # Per box; false where too little shows for a miss to count.

@@ -1,6 +1,8 @@
-"""Labelled frames on disk: a folder of images and one COCO keypoints file."""
+"""Labelled frames on disk: a folder of images and one COCO file, of keypoints or boxes."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,7 +14,7 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 from ..core.arrays import Array, Image
 from ..core.errors import InputError
 from ..core.images import read_image, write_image
-from ..core.labels import LabelledFrame
+from ..core.labels import BoxedFrame, LabelledFrame
 
 ANNOTATIONS = "annotations.json"
 
@@ -33,17 +35,17 @@ class _Annotation(BaseModel):
     id: int
     image_id: int
     category_id: int
-    bbox: list[FiniteFloat]
+    bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]  # Left, top, width, height.
     area: FiniteFloat
     iscrowd: int = 0
-    keypoints: list[FiniteFloat]  # x, y, and 2 where seen, 1 where hidden.
-    num_keypoints: int
+    keypoints: list[FiniteFloat] = []  # x, y, and 2 where seen, 1 where hidden.
+    num_keypoints: int = 0
 
 
 class _Category(BaseModel):
     id: int
     name: str
-    keypoints: list[str]
+    keypoints: list[str] = []
 
 
 class _Coco(BaseModel):
@@ -63,33 +65,105 @@ class Example:
         return read_image(self.path)
 
 
+@dataclass(frozen=True)
+class BoxedExample:
+    path: Path
+    boxes_px: Array  # (n, 4): left, top, right, bottom; the top left pixel's centre is (0, 0).
+    seen: NDArray[np.bool_]  # False for boxes that COCO's `iscrowd` says to ignore.
+
+    def read(self) -> Image:
+        return read_image(self.path)
+
+
 def write_dataset(folder: Path, name: str, points: int, frames: Iterable[LabelledFrame]) -> None:
     category = _Category(id=1, name=name, keypoints=[str(index) for index in range(points)])
-    info = _Info(description="Rendered frames, labelled by the simulator.")
-    coco = _Coco(info=info, categories=[category])
-    (folder / "images").mkdir()
-    for index, frame in enumerate(frames, start=1):
-        height, width = frame.rgb.shape[:2]
-        file_name = f"images/{index:06}.jpg"
-        write_image(folder / file_name, frame.rgb)
-        coco.images.append(_Picture(id=index, file_name=file_name, width=width, height=height))
-        if frame.seen.any():
-            corner_based = frame.points_px + 0.5  # COCO counts from the image's corner.
-            size = np.ptp(corner_based, axis=0)
-            annotation = _Annotation(
-                id=index,
-                image_id=index,
-                category_id=1,
-                bbox=[*corner_based.min(axis=0), *size],
-                area=size.prod(),
-                keypoints=np.column_stack([corner_based, frame.seen + 1]).round(4).ravel().tolist(),
-                num_keypoints=points,
-            )
-            coco.annotations.append(annotation)
-    (folder / ANNOTATIONS).write_text(coco.model_dump_json(), encoding="utf-8")
+    with _writing(folder, category) as coco:
+        for frame in frames:
+            index = _add_picture(coco, folder, frame.rgb)
+            if frame.seen.any():
+                corner_based = frame.points_px + 0.5  # COCO counts from the image's corner.
+                size = np.ptp(corner_based, axis=0)
+                keypoints = np.column_stack([corner_based, frame.seen + 1])
+                annotation = _Annotation(
+                    id=index,
+                    image_id=index,
+                    category_id=1,
+                    bbox=(*corner_based.min(axis=0), *size),
+                    area=size.prod(),
+                    keypoints=keypoints.round(4).ravel().tolist(),
+                    num_keypoints=points,
+                )
+                coco.annotations.append(annotation)
+
+
+def write_boxed_dataset(folder: Path, name: str, frames: Iterable[BoxedFrame]) -> None:
+    with _writing(folder, _Category(id=1, name=name)) as coco:
+        for frame in frames:
+            index = _add_picture(coco, folder, frame.rgb)
+            for bbox, seen in zip(to_coco(frame.boxes_px).round(4), frame.seen, strict=True):
+                annotation = _Annotation(
+                    id=len(coco.annotations) + 1,
+                    image_id=index,
+                    category_id=1,
+                    bbox=tuple(bbox),
+                    area=bbox[2:].prod(),
+                    iscrowd=int(not seen),
+                )
+                coco.annotations.append(annotation)
+
+
+def to_coco(boxes_px: Array) -> Array:
+    """As left, top, width and height, counted from the image's corner."""
+    return np.hstack([boxes_px[:, :2] + 0.5, boxes_px[:, 2:] - boxes_px[:, :2]])
 
 
 def read_dataset(folder: Path, name: str, points: int) -> list[Example]:
+    pictures, annotations = _read(folder, name)
+    labels = {}
+    for annotation in annotations:
+        if len(annotation.keypoints) != 3 * points:
+            raise InputError(
+                f"{folder / ANNOTATIONS}: annotation {annotation.id} needs {points} keypoints"
+            )
+        labels[annotation.image_id] = np.reshape(annotation.keypoints, (points, 3))
+    rows = ((picture, labels.get(picture.id, np.zeros((points, 3)))) for picture in pictures)
+    return [Example(folder / p.file_name, row[:, :2] - 0.5, row[:, 2] == 2) for p, row in rows]
+
+
+def read_boxed_dataset(folder: Path, name: str) -> list[BoxedExample]:
+    pictures, annotations = _read(folder, name)
+    labels = defaultdict(list)
+    for annotation in annotations:
+        left, top, width, height = annotation.bbox
+        if min(width, height) <= 0:
+            raise InputError(f"{folder / ANNOTATIONS}: annotation {annotation.id} has an empty box")
+        labels[annotation.image_id].append(
+            (left, top, left + width, top + height, annotation.iscrowd)
+        )
+    rows = ((picture, np.reshape(labels[picture.id], (-1, 5))) for picture in pictures)
+    return [BoxedExample(folder / p.file_name, row[:, :4] - 0.5, row[:, 4] == 0) for p, row in rows]
+
+
+@contextmanager
+def _writing(folder: Path, category: _Category) -> Iterator[_Coco]:
+    info = _Info(description="Rendered frames, labelled by the simulator.")
+    coco = _Coco(info=info, categories=[category])
+    (folder / "images").mkdir()
+    yield coco
+    (folder / ANNOTATIONS).write_text(coco.model_dump_json(), encoding="utf-8")
+
+
+def _add_picture(coco: _Coco, folder: Path, rgb: Image) -> int:
+    index = len(coco.images) + 1
+    height, width = rgb.shape[:2]
+    file_name = f"images/{index:06}.jpg"
+    write_image(folder / file_name, rgb)
+    coco.images.append(_Picture(id=index, file_name=file_name, width=width, height=height))
+    return index
+
+
+def _read(folder: Path, name: str) -> tuple[list[_Picture], list[_Annotation]]:
+    """Every picture, and the annotations of the category `name`."""
     path = folder / ANNOTATIONS
     try:
         coco = _Coco.model_validate_json(path.read_text(encoding="utf-8-sig"))
@@ -105,11 +179,4 @@ def read_dataset(folder: Path, name: str, points: int) -> list[Example]:
     wanted = {category.id for category in coco.categories if category.name == name}
     if not wanted or not coco.images:
         raise InputError(f"{path}: it has no images of the category {name!r}")
-    labels = {}
-    for annotation in coco.annotations:
-        if annotation.category_id in wanted:
-            if len(annotation.keypoints) != 3 * points:
-                raise InputError(f"{path}: annotation {annotation.id} needs {points} keypoints")
-            labels[annotation.image_id] = np.reshape(annotation.keypoints, (points, 3))
-    rows = ((picture, labels.get(picture.id, np.zeros((points, 3)))) for picture in coco.images)
-    return [Example(folder / p.file_name, row[:, :2] - 0.5, row[:, 2] == 2) for p, row in rows]
+    return coco.images, [found for found in coco.annotations if found.category_id in wanted]

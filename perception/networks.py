@@ -7,12 +7,29 @@ import torch
 from torch import nn
 
 
-def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
+def convolution(
+    inputs: int, outputs: int, stride: int = 1, kernel: int = 3, groups: int = 1
+) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )
+
+
+def mobilenet(width: float, inputs: int = 1) -> list[nn.Sequential]:
+    """MobileNet (Howard et al. 2017) as five levels, at strides 2 to 32."""
+    channels = round(32 * width)
+    levels = [nn.Sequential(convolution(inputs, channels, stride=2))]
+    for level, (full, blocks) in enumerate(((64, 1), (128, 2), (256, 2), (512, 6), (1024, 2))):
+        if level:
+            levels.append(nn.Sequential())
+        for _ in range(blocks):
+            stride = 1 if len(levels[-1]) else 2
+            levels[-1].append(convolution(channels, channels, stride, groups=channels))
+            levels[-1].append(convolution(channels, round(full * width), kernel=1))
+            channels = round(full * width)
+    return levels
 
 
 def _encoder(widths: Sequence[int]) -> list[nn.Module]:

@@ -3,16 +3,18 @@
 import importlib.util
 import pkgutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from ..assets.shipped import shipped_model
 from ..core.errors import InputError
+from ..perception.pruning_goal import PruningGoal
 from . import registry
 
 Progress: TypeAlias = Callable[[str, int], None]  # One more step of a named job of that length.
+Item = TypeVar("Item")
 
 
 class Recipe(Protocol):
@@ -25,6 +27,26 @@ class Recipe(Protocol):
     ) -> None: ...
 
     def evaluate(self, model: Path, data: Path, progress: Progress) -> dict[str, float | None]: ...
+
+
+@runtime_checkable
+class PrunableRecipe(Recipe, Protocol):
+    def prune(
+        self,
+        model: Path,
+        data: Path,
+        out: Path,
+        goal: PruningGoal,
+        effort: float,
+        seed: int,
+        progress: Progress,
+    ) -> dict[str, float]: ...
+
+
+def reported(items: Iterable[Item], job: str, total: int, progress: Progress) -> Iterator[Item]:
+    for item in items:
+        yield item
+        progress(job, total)
 
 
 def _quietly(job: str, total: int) -> None:
@@ -51,10 +73,32 @@ def train_model(
 ) -> None:
     """Train on the data set in `data`, and write ONNX files into the new folder `out`."""
     recipe = _recipe(name)
-    if importlib.util.find_spec("torch") is None:
-        raise InputError("training needs PyTorch; install Twinyard with its `train` extra")
+    _require_torch()
     with _new_folder(out) as folder:
         recipe.train(data, folder, effort, seed, progress)
+
+
+def prune_model(
+    name: str,
+    data: Path,
+    model: Path,
+    out: Path,
+    *,
+    goal: PruningGoal | None = None,
+    effort: float = 1.0,
+    seed: int = 0,
+    progress: Progress = _quietly,
+) -> dict[str, float]:
+    """Prune and fine-tune the trained model in `model`, into the new folder `out`.
+
+    Returns its size and modelled energy, before and after.
+    """
+    recipe = _recipe(name)
+    if not isinstance(recipe, PrunableRecipe):
+        raise InputError(f"the model {name!r} has no recipe for pruning")
+    _require_torch()
+    with _new_folder(out) as folder:
+        return recipe.prune(model, data, folder, goal or PruningGoal(), effort, seed, progress)
 
 
 def evaluate_model(
@@ -62,6 +106,11 @@ def evaluate_model(
 ) -> dict[str, float | None]:
     """Score the model in the folder `model`, or else the shipped one."""
     return _recipe(name).evaluate(model or shipped_model(name), data, progress)
+
+
+def _require_torch() -> None:
+    if importlib.util.find_spec("torch") is None:
+        raise InputError("training needs PyTorch; install Twinyard with its `train` extra")
 
 
 def _recipe(name: str) -> Recipe:

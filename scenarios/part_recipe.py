@@ -1,18 +1,15 @@
 """The recipe for the keypoint model of any part."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from ..assets.part import Part
 from ..assets.visual import Visual
 from ..perception.dataset import Example, read_dataset, write_dataset
 from ..perception.parts.evaluation import evaluate
 from ..sim.labelled_frames import labelled_frames
-from .models import Progress
-
-Item = TypeVar("Item")
+from .models import Progress, reported
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,7 @@ class PartRecipe:
 
     def write_dataset(self, folder: Path, frames: int, seed: int, progress: Progress) -> None:
         rendered = labelled_frames(self.part, self.mounting, self.roll_deg, frames, seed)
-        counted = _reported(rendered, "rendering", frames, progress)
+        counted = reported(rendered, "rendering", frames, progress)
         write_dataset(folder, self.part.name, len(self.part.keypoints), counted)
 
     def train(self, data: Path, out: Path, effort: float, seed: int, progress: Progress) -> None:
@@ -33,15 +30,7 @@ class PartRecipe:
 
     def evaluate(self, model: Path, data: Path, progress: Progress) -> dict[str, float | None]:
         examples = self._examples(data)
-        return evaluate(
-            model, self.part, _reported(examples, "evaluating", len(examples), progress)
-        )
+        return evaluate(model, self.part, reported(examples, "evaluating", len(examples), progress))
 
     def _examples(self, data: Path) -> list[Example]:
         return read_dataset(data, self.part.name, len(self.part.keypoints))
-
-
-def _reported(items: Iterable[Item], job: str, total: int, progress: Progress) -> Iterator[Item]:
-    for item in items:
-        yield item
-        progress(job, total)

@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ..assets import meshes
 from ..assets.part import Part
-from ..assets.textures import training_texture
-from ..assets.visual import Material, Visual
-from ..core.arrays import Array, Pose
+from ..assets.visual import Visual
+from ..core.arrays import Pose
 from ..core.labels import LabelledFrame
 from ..core.pose import from_quaternion, from_rotvec, inverse, pose, transform, turn_z
 from ..core.randomness import stream
 from .devices.camera import renderer_for
+from .randomising import log_uniform, random_material, random_solid, refinished, tinted_lighting
 from .render.scene import Item, Lighting, Scene
 from .settings import CameraSettings
 
@@ -35,9 +34,9 @@ def labelled_frames(
         X_CP = _random_view(rng, camera, part.face_radius, math.radians(roll_deg))
         items = _random_clutter(rng, part.face_radius)
         if present or rng.random() < 0.3:
-            items += [Item(_refinished(rng, v, 1.0), 0, _PART) for v in mounting]
+            items += [Item(refinished(rng, v, 1.0), 0, _PART) for v in mounting]
         if present:
-            items += [Item(_refinished(rng, v, 0.3), 0, _PART) for v in part.visuals]
+            items += [Item(refinished(rng, v, 0.3), 0, _PART) for v in part.visuals]
         X_WP = pose(rotation=from_quaternion(rng.normal(size=4)))  # So the sky is on any side.
         picture = renderer.draw(
             Scene(items),
@@ -55,17 +54,13 @@ def labelled_frames(
         yield LabelledFrame(picture.rgb, points, present & inside & uncovered)
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return math.exp(rng.uniform(math.log(low), math.log(high)))
-
-
 def _random_camera(rng: np.random.Generator) -> CameraSettings:
     return CameraSettings(
         focal_scale=rng.uniform(0.72, 1.35),
         k1=rng.uniform(-0.11, 0.15),
         blur_px=rng.uniform(0.3, 1.2),
-        shot_noise=_log_uniform(rng, 0.004, 0.025),
-        read_noise=_log_uniform(rng, 0.0002, 0.0012),
+        shot_noise=log_uniform(rng, 0.004, 0.025),
+        read_noise=log_uniform(rng, 0.0002, 0.0012),
     )
 
 
@@ -75,34 +70,20 @@ def _random_view(
     """Half of the views are close and nearly square on, as at the end of a servo."""
     lens = camera.lens
     close = rng.random() < 0.5
-    distance = radius * (rng.uniform(2.8, 4.3) if close else _log_uniform(rng, 2.8, 12))
+    distance = radius * (rng.uniform(2.8, 4.3) if close else log_uniform(rng, 2.8, 12))
     reach = np.array([lens.width, lens.height]) / 2 * (0.15 if close else 0.9)
     ray = lens.rays(np.array([lens.cx, lens.cy]) + rng.uniform(-reach, reach))
     tilt = from_rotvec([*rng.normal(0, 0.06 if close else 0.2, 2), 0])
     return pose(ray * distance, tilt) @ turn_z(rng.uniform(-roll, roll))
 
 
-def _random_material(rng: np.random.Generator) -> Material:
-    return Material(
-        color=(0.9, 0.9, 0.9), specular=rng.uniform(0, 0.3), texture=training_texture(rng)
-    )
-
-
-def _random_solid(rng: np.random.Generator, size: Array, X: Pose) -> Visual:
-    if rng.random() < 0.5:
-        mesh = meshes.box(size)
-    else:
-        mesh = meshes.cylinder(size[0] / 2, size[2], sections=int(rng.choice([6, 8, 20])))
-    return meshes.painted(_random_material(rng), meshes.moved(mesh, X), tile_m=rng.uniform(0.1, 1))
-
-
 def _random_clutter(rng: np.random.Generator, radius: float) -> list[Item]:
     """A wall, solids behind and beside the part, and at times something in front of it."""
-    depth = radius * _log_uniform(rng, 1.0, 15)
+    depth = radius * log_uniform(rng, 1.0, 15)
     wall = meshes.box((12, 12, 0.01), (0, 0, depth), (0, 0, rng.uniform(0, 360)))
-    tile = depth * _log_uniform(rng, 1, 10)
+    tile = depth * log_uniform(rng, 1, 10)
     backdrop = meshes.painted(
-        _random_material(rng), wall, tile_m=tile, casts_shadow=rng.random() < 0.3
+        random_material(rng), wall, tile_m=tile, casts_shadow=rng.random() < 0.3
     )
     items = [Item(backdrop, 0, _OTHER)]
     for _ in range(rng.integers(0, 7)):
@@ -114,44 +95,22 @@ def _random_clutter(rng: np.random.Generator, radius: float) -> list[Item]:
             1,
         )
         X = pose(at[:3], from_rotvec(rng.normal(0, rng.choice([0.1, 2.0]), 3)))
-        items.append(Item(_random_solid(rng, size, X), 0, _OTHER))
+        items.append(Item(random_solid(rng, size, X), 0, _OTHER))
     if rng.random() < 0.35:
         size = radius * np.array([rng.uniform(0.2, 1.2), rng.uniform(0.6, 3), 0.01])
         at = (
             radius * rng.uniform(0.25, 0.9) + size[0] / 2,
             0,
-            -radius * _log_uniform(rng, 0.01, 0.6),
+            -radius * log_uniform(rng, 0.01, 0.6),
         )
         X = turn_z(rng.uniform(0, math.tau)) @ pose(at)
-        items.append(Item(_random_solid(rng, size, X), 0, _OCCLUDER))
+        items.append(Item(random_solid(rng, size, X), 0, _OCCLUDER))
     return items
 
 
-def _refinished(rng: np.random.Generator, visual: Visual, spread: float) -> Visual:
-    old = visual.material
-    r, g, b = np.clip(
-        old.color * np.exp(spread * (rng.normal() + 0.3 * rng.normal(size=3))), 0, 0.95
-    )
-    material = Material(
-        color=(r, g, b),
-        specular=old.specular * rng.uniform(0, 2),
-        shininess=old.shininess * _log_uniform(rng, 0.4, 2.5),
-        texture=None if old.texture is None else training_texture(rng),
-    )
-    return replace(visual, material=material)
-
-
 def _random_lighting(rng: np.random.Generator, X_WP: Pose) -> Lighting:
-    def tinted(level: float) -> tuple[float, float, float]:
-        r, g, b = level * rng.uniform(0.8, 1.2, 3)
-        return r, g, b
-
     toward_light = rng.normal(size=3) - (0, 0, 0.5)  # More often in front of the part than behind.
-    x, y, z = X_WP[:3, :3] @ toward_light / np.linalg.norm(toward_light)
-    return Lighting(
-        direction=(x, y, z),
-        sun=tinted(rng.uniform(0.1, 1.1)),
-        ambient=tinted(rng.uniform(0.2, 0.55)),
-        ground=tinted(rng.uniform(0.12, 0.45)),
-        sky=tinted(rng.uniform(0.2, 0.9)),
-    ).scaled(_log_uniform(rng, 0.018, 1.8) if rng.random() < 0.5 else rng.uniform(0.2, 1.7))
+    lighting = tinted_lighting(rng, X_WP[:3, :3] @ toward_light / np.linalg.norm(toward_light))
+    return lighting.scaled(
+        log_uniform(rng, 0.018, 1.8) if rng.random() < 0.5 else rng.uniform(0.2, 1.7)
+    )

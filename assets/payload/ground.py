@@ -10,6 +10,7 @@ from trimesh import Trimesh
 
 from ...core.pose import turn_z
 from .. import meshes
+from ..marker import Marker
 from ..materials import YELLOW
 from ..textures import ground_texture
 from ..visual import Material, Visual
@@ -54,6 +55,17 @@ def distractor(rng: np.random.Generator, width_m: float = HELIPAD_WIDTH_M) -> Se
     """The same pad with another sign, or with none. No sign is an H when turned."""
     signs = list(_LOOK_ALIKES.values())
     return _pad(signs[rng.integers(len(signs))], width_m)
+
+
+def helipad_marker() -> Marker:
+    """The helipad as its detector knows it: the box goes round the letter, not the pad."""
+    return Marker(
+        name="helipad",
+        visuals=helipad(),
+        size_m=(HELIPAD_WIDTH_M, HELIPAD_WIDTH_M),
+        radius_m=PAD_RADIUS * HELIPAD_WIDTH_M,
+        look_alike=distractor,
+    )
 
 
 def ground(rng: np.random.Generator) -> Sequence[Visual]:

@@ -1,4 +1,4 @@
-"""`model dataset`, `model train` and `model evaluate`."""
+"""`model dataset`, `model train`, `model prune` and `model evaluate`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,15 +7,17 @@ from typing import Annotated
 
 import typer
 
+from ...perception.pruning_goal import PruningGoal
 from .options import AsJson
 from .output import print_json
 
 app = typer.Typer(name="model", help="Rebuild and judge the networks.", no_args_is_help=True)
 
-Name = Annotated[str, typer.Argument(metavar="MODEL", help="Such as nozzle or adapter.")]
+Name = Annotated[str, typer.Argument(metavar="MODEL", help="Such as nozzle or helipad.")]
 Data = Annotated[Path, typer.Option(metavar="DIR", help="A folder made by `model dataset`.")]
 NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="N")]
+Effort = Annotated[float, typer.Option(min=0, max=100, help="Multiplies the steps.")]
 
 
 @app.command()
@@ -39,7 +41,7 @@ def train(
     name: Name,
     data: Data,
     out: NewFolder,
-    effort: Annotated[float, typer.Option(min=0, max=100, help="Multiplies the steps.")] = 1.0,
+    effort: Effort = 1.0,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -49,6 +51,36 @@ def train(
     with _progress() as progress:
         train_model(name, data, out, effort=effort, seed=seed, progress=progress)
     _show({"model": name, "folder": out}, as_json)
+
+
+@app.command()
+def prune(
+    name: Name,
+    data: Data,
+    weights: Annotated[Path, typer.Option(metavar="DIR", help="A folder made by `model train`.")],
+    out: NewFolder,
+    saving: Annotated[
+        float, typer.Option(help="Stop removing channels at this share of modelled energy saved.")
+    ] = PruningGoal.saving,
+    sparsity: Annotated[
+        float, typer.Option(help="Multiplies the sparsity penalty; 0 turns it off.")
+    ] = PruningGoal.sparsity,
+    energy: Annotated[
+        float, typer.Option(help="Multiplies the energy-aware penalty; 0 turns it off.")
+    ] = PruningGoal.energy,
+    effort: Effort = 1.0,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Retrain under penalties, remove channels and fine-tune. Needs the `train` extra."""
+    from ...scenarios.models import prune_model
+
+    goal = PruningGoal(saving=saving, sparsity=sparsity, energy=energy)
+    with _progress() as progress:
+        sizes = prune_model(
+            name, data, weights, out, goal=goal, effort=effort, seed=seed, progress=progress
+        )
+    _show({"model": name, "folder": out, **sizes}, as_json)
 
 
 @app.command()

@@ -1,0 +1,22 @@
+"""The data sheet of a flat marker that a camera looks for on the ground."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from .visual import Visual
+
+RandomLooks: TypeAlias = Callable[[np.random.Generator], Sequence[Visual]]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Marker:
+    """It lies on z = 0, facing up, centred on the origin."""
+
+    name: str
+    visuals: Sequence[Visual]
+    size_m: tuple[float, float]  # The rectangle that a detector's box goes round.
+    radius_m: float  # Of the disc that holds it, or any look-alike.
+    look_alike: RandomLooks  # Something similar that must not be taken for it.

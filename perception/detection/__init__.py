@@ -1,0 +1,1 @@
+"""Finds flat markers in images, as boxes."""
