@@ -191,6 +191,11 @@ def stop_once(cause, arm, options):
             runner.send_signal(SIGNALS[cause]) if cause in SIGNALS else twin.act(
                 AT_THE_DEVICE[cause]
             )
+        time.sleep(0.1)
+        readings = joints.read()
+        if joints.fault:  # The garbage reached this listener too.
+            joints = stack.enter_context(closing(devices["arm"].build()))
+            bring_up(joints)
         status = runner.wait(30)
         time.sleep(1.5)
         epoch_s = time.time() - time.monotonic()
@@ -198,7 +203,9 @@ def stop_once(cause, arm, options):
             settings = camera.settings
             age_s, _ = settings.limits.ages_s(settings.rate_hz, settings.calibration.latency_s)
             cause_s = epoch_s + camera.read()[-1].captured_ns / 1e9 + age_s
-        states = [s for s in joints.read() if epoch_s + s.captured_ns / 1e9 >= cause_s]
+        readings += joints.read()
+        earlier = sum(epoch_s + state.captured_ns / 1e9 <= cause_s for state in readings)
+        states = readings[earlier - 1 :]  # From the last reading before the cause.
         truth, points = twin.finish(), twin.points()
     tool = np.array([arm.forward(state.position_rad)[:3, 3] for state in states])
     away_m = np.linalg.norm(tool - tool[-1], axis=1)

@@ -30,6 +30,7 @@ DRIVERS: dict[str, type[DriverSettings]] = {
 
 class RigFile(Section):
     version: Literal[1]
+    """The version of the file format."""
     name: Annotated[str, Field(min_length=1, max_length=200)]
     """Change it when the cell is rebuilt, and what was taught before can no longer be armed."""
     taught: Path | None = None
@@ -40,6 +41,7 @@ class RigFile(Section):
         dict[str, Annotated[AnyDriver, Field(discriminator="driver")]],
         Field(min_length=1, max_length=64),
     ]
+    """By the task's names for them. Any that the task does not have are left alone."""
 
     @property
     def identity(self) -> str:

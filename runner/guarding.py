@@ -1,7 +1,6 @@
 """Describes a run's devices to the safety guard."""
 
 from ..core.errors import InputError
-from ..core.typed_file import suggestion
 from ..hw_bridge.rig_file import RigFile
 from ..hw_bridge.safety.guard import GuardedRig
 from ..hw_bridge.safety.limiter import GuardedDevice
@@ -13,14 +12,14 @@ from ..sim.faults import FaultyRig
 
 
 def guard_inline(rig: FaultyRig, scenario: Scenario, wiring: Wiring) -> GuardedRig:
-    kinds, limits = get_task(scenario.task).devices, _limits(scenario)
+    kinds = get_task(scenario.task).devices
     devices = {
         name: GuardedDevice(
             kind=kinds[name],
             rate_hz=device.rate_hz,
             latency_s=device.latency_ns / 1e9,
             on_demand=device.on_demand,
-            limits=limits[name],
+            limits=scenario.limits.get(name, Limits()),
             arm=wiring.arms.get(name),
         )
         for name, device in rig.devices.items()
@@ -30,7 +29,7 @@ def guard_inline(rig: FaultyRig, scenario: Scenario, wiring: Wiring) -> GuardedR
 
 def real_devices(rig: RigFile, scenario: Scenario, wiring: Wiring) -> dict[str, GuardedDevice]:
     """Under the rig file's limits, which the scenario may tighten but never loosen."""
-    limits, devices = _limits(scenario), {}
+    devices = {}
     for name, device in rig.devices.items():
         arm = wiring.arms.get(name)
         if arm is not None and device.joint_count != len(arm.joints):
@@ -49,14 +48,9 @@ def real_devices(rig: RigFile, scenario: Scenario, wiring: Wiring) -> dict[str, 
             rate_hz=device.rate_hz,
             latency_s=device.calibration.latency_s,
             on_demand=device.on_demand,
-            limits=device.limits.model_copy(update=defaults).tightened(limits[name]),
+            limits=device.limits.model_copy(update=defaults).tightened(
+                scenario.limits.get(name, Limits())
+            ),
             arm=arm,
         )
     return devices
-
-
-def _limits(scenario: Scenario) -> dict[str, Limits]:
-    names = get_task(scenario.task).devices
-    for name in scenario.limits.keys() - names.keys():
-        raise InputError(f"limits.{name}: no such device {suggestion(name, names)}")
-    return {name: scenario.limits.get(name) or Limits() for name in names}

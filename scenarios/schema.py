@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ..controllers.settings import ControllerSection
 from ..core.settings import Flag, Integer, NonNegative, Number, Positive, Section
+from ..core.typed_file import suggestion
 from ..hw_bridge.safety.limits import Limits
 from ..sim.fault_settings import MAX_FAULTS, Fault
 from .events import Events
@@ -78,3 +79,11 @@ class Scenario(Section):
     """What the run's recording keeps."""
     regress: RegressSection = RegressSection()
     """How `twinyard regress` holds the run against its reference."""
+
+    @field_validator("limits")
+    @classmethod
+    def _name_devices(cls, limits: dict[str, Limits], info: ValidationInfo) -> dict[str, Limits]:
+        devices = info.context["task"].devices if info.context else limits
+        if unknown := sorted(limits.keys() - devices.keys()):
+            raise ValueError(f"no device {unknown[0]!r} {suggestion(unknown[0], devices)}")
+        return limits

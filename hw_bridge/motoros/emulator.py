@@ -12,7 +12,7 @@ from ...core.errors import InputError
 from ...core.messages import JointState, JointTarget, Message
 from ..emulator import LOOPBACK, Connection, Emulator, Station
 from .controller_model import BUSY, CYCLE_MS, START_TOLERANCE_RAD, ControllerModel
-from .server import Framing
+from .server import Framing, Services
 
 CYCLE_NS = CYCLE_MS * 1_000_000
 STATE_SEATS = 4
@@ -30,7 +30,7 @@ class ArmEmulator(Emulator):
         assert station.arm is not None
         self._arm = station.arm
         self.framing = Framing(station)
-        self.services = {
+        self.services: Services = {
             14: ("iiif30f", self._point),
             2001: ("iii10f", self._control),
             2003: ("I", self._read_bit),
@@ -154,6 +154,8 @@ class ArmEmulator(Emulator):
         with self._lock:
             result, subcode = self._now().control(command)
         self._counts["commands_received"] += command not in QUERIES
+        if (command, result) == (200130, 0) and self._client is not None:
+            self._client.close()  # With no reply.
         return self.framing.verdict(group, sequence, command, result, subcode)
 
     def _read_bit(self, address: int) -> bytes:

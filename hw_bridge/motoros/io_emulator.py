@@ -4,7 +4,7 @@ from typing import Any
 
 from ...core.messages import GripperCommand, GripperState, Message
 from ..emulator import LOOPBACK, Connection, Emulator, Station
-from .server import Framing
+from .server import Framing, Services
 
 CLOSE, GRIPPED, OVERLOADED = 10010, 10, 11
 INPUTS, OUTPUTS = range(10, 5128), range(10010, 15128)  # A YRC1000's general signals.
@@ -14,7 +14,7 @@ class GripperEmulator(Emulator):
     def __init__(self, station: Station) -> None:
         super().__init__(station)
         self.framing = Framing(station)
-        self.services = {2003: ("I", self._read), 2005: ("II", self._write)}
+        self.services: Services = {2003: ("I", self._read), 2005: ("II", self._write)}
         self._bits: dict[int, int] = {}
         self._client: Connection | None = None
         self._writes = 0

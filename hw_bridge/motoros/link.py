@@ -1,6 +1,7 @@
 """One TCP connection to a MotoROS server."""
 
 import socket
+import struct
 import time
 from contextlib import suppress
 from typing import TypeVar
@@ -77,6 +78,11 @@ class Link:
                 self._buffer = b""
                 self._fill(1, deadline)
         self._buffer = b""
+
+    def abort(self) -> None:
+        """Close, and let nothing that is still unsent arrive later, as when a cable is put back."""
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self.close()
 
     def close(self) -> None:
         self._socket.close()

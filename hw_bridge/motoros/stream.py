@@ -16,6 +16,7 @@ FIRST_STEP_MS = 20
 RESTART_AFTER_MS = 30_000
 START_S = 15.0  # Starting the job and the servos takes seconds.
 DRAIN_S = 2.0
+PATIENCE_S = 0.3  # For a point's reply, beyond the motion that was queued.
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,10 @@ class PointStream:
                 if time.monotonic() > deadline:
                     raise DeviceError("the controller stays busy")
                 time.sleep(CYCLE_MS / 2000)
-        except (Garbled, Silence) as error:
+        except Silence:
+            self._link.abort()  # The queue has run dry, so a later point would move the arm again.
+            raise
+        except Garbled as error:
             self._fail(str(error))
             self._blind = True
             return
@@ -123,7 +127,7 @@ class PointStream:
 
     def _ask(self, sequence: int, time_ms: int, position: Array, velocity: Array) -> MotionReply:
         self._transmit(sequence, time_ms, position, velocity)
-        reply = self._link.receive(REPLY_S)
+        reply = self._link.receive(self._lead_ms / 1000 + PATIENCE_S)
         if not isinstance(reply, MotionReply) or (
             reply.result != Result.INVALID and reply[:2] != (sequence, Type.POINT)
         ):

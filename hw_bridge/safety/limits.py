@@ -25,9 +25,11 @@ class Limits(Section):
     joint_min_deg: tuple[Number, ...] | None = None
     """Narrows the data sheet's joint ranges."""
     joint_max_deg: tuple[Number, ...] | None = None
+    """Their other ends."""
     workspace_min_m: Triple | None = None
     """A corner of the box, in the arm's base frame, that the tool point stays in."""
     workspace_max_m: Triple | None = None
+    """The opposite corner."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

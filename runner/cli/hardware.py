@@ -15,9 +15,22 @@ from .options import AsJson, Overrides, ScenarioName, Seed
 from .output import print_json
 
 if TYPE_CHECKING:
+    from ...core.interfaces import Tick
     from ...core.taught import Waypoint
 
 app = typer.Typer()
+
+
+def announce_guard(tick: "Tick") -> None:
+    """An observer that tells the operator why the robot is slow, or has paused."""
+    from ...core.messages import GUARD, GuardStatus
+
+    for status in tick.inbox.get(GUARD, ()):
+        assert isinstance(status, GuardStatus)
+        text = f"{status.mode}: {status.reason}" if status.reason else status.mode
+        if tick.now_ns == 0 and status.speed_scale < 1:
+            text += f" at {status.speed_scale:.0%} speed; timeout_s does not stretch to match"
+        print(f"{tick.now_ns / 1e9:6.1f} s  guard {text}", file=sys.stderr)
 
 
 def _milliseconds(name: str, text: str) -> Any:

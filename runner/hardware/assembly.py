@@ -7,6 +7,7 @@ from ...core.clock import to_ns
 from ...core.errors import DeviceError
 from ...core.messages import Frame
 from ...core.taught import Taught
+from ...core.taught_folder import INDEX
 from ...hw_bridge.rig_file import RigFile
 from ...hw_bridge.safety.protocol import Setup
 from ...hw_bridge.safety.remote_rig import RemoteRig
@@ -51,7 +52,8 @@ def on_rig(rig: RigFile, scenario: Scenario, wiring: Wiring, *, arm: bool) -> As
 
 
 def _taught(rig: RigFile, scenario: Scenario, wiring: Wiring, arm: bool) -> Taught:
-    folder = scenario.taught.folder or (rig.taught if rig.taught and rig.taught.exists() else None)
+    own = rig.taught if rig.taught and (rig.taught / INDEX).exists() else None
+    folder = scenario.taught.folder or own
     if not arm:
         return stored_teaching(folder, wiring) if folder else wiring.teach_in_simulation()
     if folder is None:

@@ -9,7 +9,7 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -168,7 +168,7 @@ class EmulatedRig:
         if device not in self._emulators:
             raise InputError(f"no device {device!r} {suggestion(device, self._emulators)}")
         network = self._network
-        actions = {
+        actions: dict[str, Callable[..., None]] = {
             "cut": lambda: network.cut(target),
             "mend": lambda: network.mend(target),
             "garbage": lambda: network.garble(target),

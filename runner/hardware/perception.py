@@ -1,7 +1,8 @@
 """Runs perception stages beside the loop, so that a slow one never delays a command."""
 
+import threading
 from collections.abc import Mapping, Set
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from dataclasses import replace
 
 from ...core.interfaces import Stage
@@ -13,7 +14,6 @@ class WorkerPerception:
 
     def __init__(self, stages: Mapping[str, Stage]) -> None:
         self.stages = stages
-        self._pool = ThreadPoolExecutor(max(1, len(stages)), "stage")
         self._working: dict[str, Future[Message]] = {}
         self._newest: dict[str, Frame] = {}
 
@@ -28,8 +28,23 @@ class WorkerPerception:
                 assert isinstance(frames[-1], Frame)
                 self._newest[name] = frames[-1]
             if name in self._newest and name not in self._working:
-                self._working[name] = self._pool.submit(stage.process, self._newest.pop(name))
+                self._working[name] = _start(stage, self._newest.pop(name))
         return ready
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        wait(self._working.values(), timeout=2.0)
+        self._working.clear()
+
+
+def _start(stage: Stage, frame: Frame) -> Future[Message]:
+    """In a daemon thread: a pool's threads would keep the program alive if a stage hung."""
+    result: Future[Message] = Future()
+
+    def work() -> None:
+        try:
+            result.set_result(stage.process(frame))
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return result

@@ -1,6 +1,5 @@
 """A run on a real rig, which ends in a safety stop and a whole recording whatever goes wrong."""
 
-import functools
 import signal
 import threading
 import time
@@ -14,7 +13,9 @@ from ...core.errors import DeviceError, TwinyardError
 from ...hw_bridge.rig_file import load_rig
 from ...hw_bridge.safety.remote_rig import RemoteRig
 from ...scenarios.loader import Template
-from ..episode import Ending
+from ...scenarios.schema import Scenario
+from ...scenarios.task import Wiring
+from ..episode import Assembly, Ending
 from ..run import Observer, Run, default_folder
 from ..verdict import Summary
 from .assembly import on_rig
@@ -35,7 +36,12 @@ class HardwareRun(Run):
         out: Path | None = None,
     ) -> None:
         rig_file = load_rig(Path(rig), template.task.devices)
-        assemble = functools.partial(on_rig, rig_file, arm=arm)
+
+        def assemble(scenario: Scenario, wiring: Wiring) -> Assembly:
+            if hasattr(self, "episode"):
+                raise DeviceError("a run on hardware cannot be reset: start, and arm, a new one")
+            return on_rig(rig_file, scenario, wiring, arm=arm)
+
         out = out or default_folder(template, seed)
         super().__init__(template, seed, out=out, assemble=assemble, shadow=not arm)
         remote = self.episode.parts.rig

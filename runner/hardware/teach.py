@@ -63,7 +63,6 @@ def _claim(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise InputError(f"{folder}: is not empty, and taught data is never overwritten")
-        folder.rmdir()
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
 
@@ -91,5 +90,5 @@ def _look(devices: DriverRig, camera: str | None) -> tuple[Array, Image | None] 
                 return None
             angles += np.mean(states, axis=0).tolist()
     frames = [each.rgb for each in seen[camera or ""] if isinstance(each, Frame)]
-    image = np.round(np.mean(frames, axis=0, dtype="f4")).astype(np.uint8) if frames else None
+    image = np.asarray(np.round(np.mean(frames, axis=0)), np.uint8) if frames else None
     return np.array(angles), image

@@ -147,6 +147,16 @@ def test_after_garbage_the_fault_is_reported_and_points_still_go(bench, link):
     assert emulator.model.commanded == pytest.approx(HOME + 0.1, abs=1e-3)
 
 
+def test_a_cable_that_is_put_back_moves_nothing(bench):
+    emulator, entry = serve_arm(bench)
+    steps = {10: bench.network.cut, 50: bench.network.mend}
+    with driver_for(entry) as driver:
+        take_control(driver)
+        swing(driver, 70, lambda k: k in steps and bench.call(steps[k], "arm.motion"))
+    assert "does not answer" in driver.fault
+    assert emulator.model.commanded[0] < 0.51
+
+
 @pytest.mark.parametrize("action", ["estop", "hold", "alarm"])
 def test_once_the_controller_interrupts_nothing_restarts_it(bench, action):
     emulator, entry = serve_arm(bench)

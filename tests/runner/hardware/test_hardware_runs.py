@@ -73,6 +73,18 @@ def test_a_scenarios_limits_stop_a_simulated_run(turntable):
     assert 10 < summary.metrics["error_deg"] < 14
 
 
+def test_limits_on_a_misspelt_device_are_refused(turntable):
+    with pytest.raises(InputError, match="did you mean arm"):
+        load(turntable, ["limits.arms.speed_scale=0.5"])
+
+
+def test_teaching_stores_nothing_if_cut_short_and_never_overwrites(emulate, twinyard, turntable):
+    command = "teach", turntable, "--hardware", emulate(turntable).rig, "--out", "mine"
+    assert "nothing was stored" in twinyard(*command, input="").stderr
+    assert twinyard(*command, input="\n").stdout == "Stored in mine\n"
+    assert "never overwritten" in twinyard(*command, input="\n").stderr
+
+
 def test_the_emulator_replaces_no_file_but_its_own(tmp_path):
     (tmp_path / "rig.yaml").write_text("name: my real cell")
     (tmp_path / "other.taught").mkdir()
