@@ -28,9 +28,11 @@ STOP_REASON = "the stop button was pressed"
 _FRAME_S = 1 / 15
 _BACKLOG = 1000  # Periods. A painter that falls further behind loses the oldest.
 _STOP_STYLE = """
-.mantine-Button-root { height: 150px !important; }
-.mantine-Button-label { font-size: 46px; font-weight: 800; letter-spacing: 0.08em; }
-.mantine-Button-section svg { width: 46px !important; height: 46px !important; }
+button:has(.icon-tabler-hand-stop) {
+  height: 150px !important;
+  .mantine-Button-label { font-size: 46px; font-weight: 800; letter-spacing: 0.08em; }
+  :has(> svg), svg { width: 46px !important; height: 46px !important; }
+}
 """
 
 

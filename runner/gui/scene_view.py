@@ -17,7 +17,8 @@ from .glb import to_glb
 from .history import Track
 
 ROOT = "/twin"
-_BACKDROP = np.array([18, 23, 32])
+_BACKDROP = (22, 28, 38)
+_FOG = (2, 3, 5)  # The same colour: viser takes this one as linear.
 _TRAIL_COLORS = ((255, 193, 69), (76, 209, 135), (199, 155, 255), (255, 122, 112))
 _TRAIL_S, _TRAIL_POINTS = 60.0, 400
 _FOLLOW_SHARE = 0.36  # Of the overview's distance.
@@ -64,7 +65,7 @@ class SceneView:
         self._following: str | None = None
         self._light()
         self._aim(server.initial_camera)
-        server.initial_camera.fov = math.radians(presentation.overview.field_deg * 1.15)
+        server.initial_camera.fov = math.radians(presentation.overview.field_deg * 1.25)
 
     def load(self, twin: SimRig, only: Collection[str] | None = None) -> None:
         """Show this twin in place of the last. With `only`, those nodes on a bare grid."""
@@ -144,12 +145,11 @@ class SceneView:
         x, y, _ = offset = np.subtract(view.eye, view.target)
         distance = float(np.linalg.norm(offset))
         scene.configure_default_lights(False)
-        scene.configure_environment_map("city", environment_intensity=0.55)
+        scene.configure_environment_map("city", environment_intensity=0.45)
         key = (x - 0.9 * y, y + 0.9 * x, 1.1 * distance)
         scene.add_light_directional(
-            "/key", color=(255, 244, 228), intensity=2.4, cast_shadow=True, position=key
+            "/key", color=(255, 244, 228), intensity=2.6, cast_shadow=True, position=key
         )
-        scene.add_light_hemisphere("/fill", sky_color=(190, 210, 255), intensity=0.5)
+        scene.add_light_hemisphere("/fill", sky_color=(120, 145, 200), intensity=0.6)
         scene.set_background_image(np.full((2, 2, 3), _BACKDROP, np.uint8), "png")
-        linear = np.rint(255 * (_BACKDROP / 255) ** 2.2).astype(int)  # As viser reads this one.
-        scene.configure_fog(1.1 * distance, 3.6 * distance, color=tuple(linear.tolist()))
+        scene.configure_fog(1.1 * distance, 4.0 * distance, color=_FOG)
