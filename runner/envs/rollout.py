@@ -61,6 +61,7 @@ class Rollout:
             if command := actuator.command(own, episode.now_ns):
                 commands[name] = command
         if episode.ending is None:
+            episode.events.play_due(episode.now_ns)
             episode.step(self._observer.decision(commands))
         if episode.ending is None:
             self._observer.take(episode.inbox)
@@ -81,7 +82,7 @@ class Rollout:
             )
         if self._builtin_action is None:
             inbox = self._perceived(self._unread) if self._observer.pixels else self._unread
-            decision = self.episode.controller.step(self.episode.now_ns, inbox)
+            decision = self.episode.events.step(self.episode.now_ns, inbox)
             self._builtin_stages = decision.stages
             commands, actuators = decision.commands, self._actuators.items()
             parts = [actuator.imitate(commands.get(name)) for name, actuator in actuators]

@@ -4,10 +4,11 @@ import json
 import pkgutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import gymnasium
 import numpy as np
+from gymnasium.spaces import Box, Dict, Space
 from numpy.typing import ArrayLike, NDArray
 
 from ...core.arrays import Image
@@ -61,12 +62,12 @@ class TaskEnv(gymnasium.Env[Observation, Action]):
         for fault in first.faults:
             if fault.in_state not in (None, *observer.description.states):
                 raise InputError(
-                    f"{self.template.name}: a fault in the state {fault.in_state} would never start: "
+                    f"{self.template.name}: a fault in {fault.in_state} would never start: "
                     f"a policy passes only through {', '.join(observer.description.states)}"
                 )
         size = sum(each.size for each in observer.description.actuators.values())
-        self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (size,), np.float32)
-        self.observation_space = gymnasium.spaces.Dict(observer.spaces)
+        self.action_space = Box(-1.0, 1.0, (size,), np.float32)
+        self.observation_space = cast(Space[Observation], Dict(dict(observer.spaces)))
         self._shapes = observer.shapes
         self.render_mode = render_mode
         self.metadata = {**self.metadata, "render_fps": round(NS_PER_S / self._period_ns)}
@@ -93,7 +94,7 @@ class TaskEnv(gymnasium.Env[Observation, Action]):
         wanted = np.asarray(action, dtype=float)
         if wanted.shape != self.action_space.shape or not np.isfinite(wanted).all():
             raise InputError(
-                f"an action is finite and of shape {self.action_space.shape}: {action}"
+                f"an action is finite and of shape {self.action_space.shape}: {wanted}"
             )
         rollout.act(wanted.clip(-1, 1))
         progress, ending = rollout.progress(), rollout.episode.ending
@@ -115,7 +116,7 @@ class TaskEnv(gymnasium.Env[Observation, Action]):
         """What the scenario's own controller would do now. Ask before every step of an episode."""
         return self._running().builtin_action().astype(np.float32)
 
-    def render(self) -> Image | None:  # type: ignore[override]
+    def render(self) -> Image | None:
         if self.render_mode is None:
             return None
         if self._rollout is None:

@@ -161,6 +161,14 @@ def test_only_frames_that_are_observed_are_drawn(monkeypatch, observation, camer
         assert first["nozzle_age_s"] < 0.2
 
 
+def test_the_scenarios_events_play_under_a_policy():
+    move = {"kind": "move", "at_s": 0.2, "body": "wing", "by_mm": [0, 0, 40]}
+    with gymnasium.make(REFUEL, overrides={"events": [move]}) as env:
+        _, before = env.reset(seed=0)
+        *_, after = [env.step(np.zeros(7))[4] for _ in range(30)]
+    assert 10 < after["lock_gap_mm"] - before["lock_gap_mm"] <= 40
+
+
 def test_the_builtin_controller_refuses_to_go_on_after_a_missed_step():
     with gymnasium.make(TURNTABLE) as env:
         env.reset(seed=0)
