@@ -5,6 +5,7 @@ import typer
 from ...core.errors import InputError
 from ..gui.options import DEFAULT_PORT, GuiOptions
 from .gui import Gui, GuiWindow, NoBrowser, Once, Paused, Port, run_with_gui
+from .hardware import announce_guard
 from .options import Arm, AsJson, Hardware, Out, Overrides, ScenarioName, Seed
 from .output import print_json
 
@@ -67,7 +68,7 @@ def run(
                 from ..hardware.run import HardwareRun
 
                 with HardwareRun(template, hardware, seed, arm=arm, out=out) as started:
-                    summary = started.drive([show])
+                    summary = started.drive([announce_guard, show])
     except runs.RunInterrupted as interruption:
         summary = interruption.summary
     if as_json:
