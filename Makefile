@@ -4,7 +4,9 @@ FOLDERS := core assets perception sim controllers hw_bridge scenarios runner
 # The checkers see the checkout under its installed name through this link.
 CHECK_ROOT := .venv/check
 
-.PHONY: install demo lint test test-all
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: gui-test-tools install demo lint test test-all
 
 install: .venv/installed
 
@@ -28,8 +30,15 @@ lint: .venv/installed-dev
 	cd $(CHECK_ROOT) && ../bin/mypy --config-file twinyard/pyproject.toml $(FOLDERS:%=-p twinyard.%)
 	cd $(CHECK_ROOT) && ../bin/lint-imports --config twinyard/pyproject.toml
 
-test: lint
+# The GUI's tests skip without these, except in CI.
+gui-test-tools:
+	command -v chromium && command -v Xvfb && command -v xdotool || { \
+		$(SUDO) apt-get update -qq && \
+		$(SUDO) apt-get install -qq -y chromium xvfb xdotool libgl1 libgl1-mesa-dri; }
+
+test: lint $(if $(filter true,$(CI)),gui-test-tools)
 	$(BIN)/pytest -n 2 -m 'not slow'
+	$(BIN)/twinyard regress
 
 test-all: test
 	$(BIN)/pytest -m slow
