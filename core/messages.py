@@ -50,6 +50,29 @@ class Sighting(Message):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Detections(Message):
+    """What a detector found in one frame, best first. Sent for every frame."""
+
+    image_px: tuple[int, int]  # The frame's width and height.
+    boxes_px: Array  # (n, 4): left, top, right, bottom.
+    scores: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class FlightState(Message):
+    """An autopilot's estimate, in a z-up frame whose origin is on the ground."""
+
+    position_m: Array
+    velocity_m_s: Array
+    attitude_rad: Array  # Roll, pitch and yaw of a body with x forward, y left and z up.
+
+
+@dataclass(frozen=True, kw_only=True)
+class SwingState(Message):
+    angles_rad: Array  # Of a Cardan joint: about the body's x axis, then about the turned y axis.
+
+
+@dataclass(frozen=True, kw_only=True)
 class GuardStatus(Message):
     mode: Literal["running", "holding", "stopping", "stopped"]
     reason: str = ""
@@ -72,6 +95,19 @@ class JointTarget(Command):
 @dataclass(frozen=True, kw_only=True)
 class GripperCommand(Command):
     close: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttitudeTarget(Command):
+    roll_rad: float
+    pitch_rad: float
+    yaw_rad: float
+    thrust: float  # As a multiple of the calibrated hover thrust.
+
+
+@dataclass(frozen=True, kw_only=True)
+class HoldPosition(Command):
+    """Hands the aircraft back to its autopilot, which hovers where it is."""
 
 
 # Keyed by the name of the device or stage. An inbox holds what is new, oldest first.

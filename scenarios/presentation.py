@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ..core.arrays import Array, Image
-from ..core.messages import Message, Sighting
+from ..core.messages import Detections, Message, Sighting
 
 Point: TypeAlias = tuple[float, float, float]
 # Draws one stage's message on an RGB frame, in place.
@@ -46,12 +46,13 @@ def draw_sighting(rgb: Image, message: Message) -> None:
 
     if not isinstance(message, Sighting):
         return
-    weight = max(1, round(rgb.shape[1] / 480))
+    weight = max(1, round(rgb.shape[1] / 400))
     style = {"lineType": cv2.LINE_AA, "shift": _FRACTION_BITS}
     unit = weight << _FRACTION_BITS
     goals = _fixed_point(message.goal_px)
     if message.found and message.box_px is not None:
-        cv2.rectangle(rgb, *_fixed_point(message.box_px), BOX_RGB, weight, **style)
+        corner, opposite = _fixed_point(message.box_px)
+        cv2.rectangle(rgb, corner, opposite, BOX_RGB, weight, **style)
     for goal in goals:
         cv2.circle(rgb, goal, 7 * unit, GOAL_RGB, 2 * weight, **style)
     if message.found and message.points_px is not None:
@@ -60,6 +61,19 @@ def draw_sighting(rgb: Image, message: Message) -> None:
             color = FOUND_RGB if score >= _SEEN_SCORE else HIDDEN_RGB
             cv2.line(rgb, point, goal, color, weight, **style)
             cv2.circle(rgb, point, 3 * unit, color, cv2.FILLED, **style)
+
+
+def draw_detections(rgb: Image, message: Message) -> None:
+    """A box, a cross at its centre and the score, for each detection."""
+    import cv2
+
+    if not isinstance(message, Detections):
+        return
+    for box, score in zip(message.boxes_px, message.scores, strict=True):
+        cv2.rectangle(rgb, *_fixed_point(box), BOX_RGB, 1, cv2.LINE_AA, _FRACTION_BITS)
+        left, top, right, bottom = np.round(box).astype(int).tolist()
+        cv2.drawMarker(rgb, ((left + right) // 2, (top + bottom) // 2), FOUND_RGB, markerSize=11)
+        cv2.putText(rgb, f"{score:.2f}", (left, top - 4), 0, 0.4, BOX_RGB, 1, cv2.LINE_AA)
 
 
 def _fixed_point(pixels: Array) -> list[list[int]]:
@@ -75,8 +89,12 @@ class Presentation:
     plots: Sequence[Plot] = ()  # Of the controller's signals and the scorers' true ones.
     stage_cameras: Mapping[str, str] = field(default_factory=dict)
     overlay: Overlay = draw_sighting
+    overlay_key: str = (
+        "Blue rings are the goal, green dots the keypoints, and red dots hidden ones."
+    )
     overview: Viewpoint = Viewpoint()
     follow: str | None = None  # The body that a following view keeps in its middle.
+    close_up: Viewpoint = field(default_factory=Viewpoint)  # From that body, in world axes.
 
     def annotated(self, rgb: Image, messages: Iterable[Message]) -> Image:
         """A copy of a frame, with the results that stages made from it drawn on."""

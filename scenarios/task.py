@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .schema import Scenario
 
 Metrics: TypeAlias = dict[str, float | int | bool | None]
-DeviceKind: TypeAlias = Literal["arm", "gripper", "camera"]
+DeviceKind: TypeAlias = Literal["arm", "gripper", "camera", "autopilot", "swing_sensor"]
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,12 @@ EXPOSURES = {
     "gripper": Exposure(
         sigma={"gripped": 0.25, "overloaded": 0.25}, offset={"gripped": -1.0}, traits=("commands",)
     ),
+    "autopilot": Exposure(
+        sigma={"position_m": 0.02, "velocity_m_s": 0.05, "attitude_rad": 0.005},
+        offset={"position_m": 0.1},
+        traits=("commands",),
+    ),
+    "swing_sensor": Exposure(sigma={"angles_rad": 0.01}, offset={"angles_rad": 0.02}),
     "camera": Exposure(sigma={"rgb": 20.0}, offset={"rgb": 40.0}, traits=("pictures",)),
 }
 

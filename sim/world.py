@@ -13,12 +13,12 @@ from ..assets.body import Link
 from ..assets.visual import Visual
 from ..core.arrays import Array, Pose
 from ..core.clock import NS_PER_S
+from ..core.constants import GRAVITY
 from ..core.pose import from_quaternion, inverse, pose, to_quaternion, transform
 from .bullet import bullet, silenced
 from .render.scene import Item, Lighting, Scene
 from .urdf import to_urdf
 
-GRAVITY = 9.81
 Contacts: TypeAlias = dict[tuple[str, str], Array]
 
 

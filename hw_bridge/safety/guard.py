@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from ...core.clock import to_ns, to_s
 from ...core.interfaces import Rig
 from ...core.messages import GUARD, Command, Commands, GuardStatus, Inbox
+from .flight_limiter import FlightLimiter
 from .joint_limiter import JointLimiter
 from .limiter import GripperLimiter, GuardedDevice, Limiter, Violation
 
@@ -14,6 +15,7 @@ from .limiter import GripperLimiter, GuardedDevice, Limiter, Violation
 LIMITERS: dict[str, Callable[[GuardedDevice, int], Limiter]] = {
     "arm": JointLimiter,
     "gripper": GripperLimiter,
+    "autopilot": FlightLimiter,
 }
 
 SETTLE_NS = to_ns(0.3)  # Devices lag their commands, so a stop is declared this long after.

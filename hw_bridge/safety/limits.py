@@ -26,8 +26,12 @@ class Limits(Section):
     """Narrows the data sheet's joint ranges."""
     joint_max_deg: tuple[Number, ...] | None = None
     """Their other ends."""
+    tilt_deg: Annotated[Positive, Field(le=60)] | None = None
+    """The most that an aircraft is told to tilt. Default: 30."""
+    speed_m_s: Positive | None = None
+    """An aircraft that flies faster than this is stopped. Default: 3."""
     workspace_min_m: Triple | None = None
-    """A corner of the box, in the arm's base frame, that the tool point stays in."""
+    """A corner of the box that an arm's tool point, in its base frame, or an aircraft stays in."""
     workspace_max_m: Triple | None = None
     """The opposite corner."""
 

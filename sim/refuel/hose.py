@@ -5,7 +5,8 @@ import numpy as np
 from ...assets.refuel.nozzle import X_NH
 from ...assets.refuel.surroundings import HOSE_PIECE, HOSE_RADIUS, REEL, hose_piece
 from ...core.arrays import Array
-from ..world import GRAVITY, World
+from ...core.constants import GRAVITY
+from ..world import World
 
 _PIECES = 64
 _DRAG_SHARE = 0.15  # The floor's pull toward the reel, as a share of the hanging weight.

@@ -7,6 +7,7 @@ import pytest
 from twinyard.assets.body import Box, Joint, Link
 from twinyard.assets.gp25 import GP25, gp25_links
 from twinyard.core.clock import to_ns
+from twinyard.core.constants import GRAVITY
 from twinyard.core.messages import JointTarget
 from twinyard.core.pose import placed, pose, separation
 from twinyard.sim.devices.arm import SimArm
@@ -14,7 +15,7 @@ from twinyard.sim.joints import Joints
 from twinyard.sim.render.scene import Lighting
 from twinyard.sim.rig import SimRig
 from twinyard.sim.settings import ArmSettings
-from twinyard.sim.world import GRAVITY, World
+from twinyard.sim.world import World
 
 
 @pytest.fixture

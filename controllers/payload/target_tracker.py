@@ -1,0 +1,81 @@
+"""Turns boxes in the downward camera into one believed place on the ground."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...assets.payload.datasheet import X_BC
+from ...core.arrays import Array
+from ...core.clock import to_ns
+from ...core.lens import Lens
+from ...core.messages import Detections, FlightState
+from ...core.pose import from_rpy, pose
+
+_SAME_PLACE_M = 0.3
+_SIGHTINGS_TO_BELIEVE = 6
+_FORGET_NS = to_ns(0.35)  # A candidate that misses a few frames running starts again.
+_AVERAGED = 15
+_BORDER_PX = 2  # A box that reaches this near the image's edge may be cut off.
+_SIZE_RANGE = (0.7, 2.0)  # A box's side, in target widths: turning the H widens it.
+
+
+@dataclass
+class _Candidate:
+    place: complex
+    sightings: int
+    seen_ns: int
+
+
+class TargetTracker:
+    def __init__(self, width_m: float) -> None:
+        self._width_m = width_m
+        self._flight: deque[FlightState] = deque(maxlen=256)
+        self._candidates: list[_Candidate] = []
+        self._target: _Candidate | None = None
+
+    @property
+    def place(self) -> complex | None:
+        return self._target and self._target.place
+
+    @property
+    def seen_ns(self) -> int:
+        return self._target.seen_ns if self._target else 0
+
+    def fly(self, flight: FlightState) -> None:
+        self._flight.append(flight)
+
+    def see(self, detections: Detections, lens: Lens) -> None:
+        now_ns = detections.captured_ns
+        recent = [each for each in self._candidates if now_ns - each.seen_ns < _FORGET_NS]
+        self._candidates = [self._target] if self._target else recent
+        for box in detections.boxes_px:
+            if (place := self._on_ground(box, now_ns, lens)) is None:
+                continue
+            near = (each for each in self._candidates if abs(each.place - place) < _SAME_PLACE_M)
+            if (candidate := next(near, None)) is None:
+                self._candidates.append(_Candidate(place, 1, now_ns))
+            elif candidate.seen_ns < now_ns:
+                candidate.sightings, candidate.seen_ns = candidate.sightings + 1, now_ns
+                candidate.place += (place - candidate.place) / min(candidate.sightings, _AVERAGED)
+                if candidate.sightings >= _SIGHTINGS_TO_BELIEVE:
+                    self._target = self._target or candidate
+
+    def _on_ground(self, box: Array, time_ns: int, lens: Lens) -> complex | None:
+        """The box's centre, by the attitude and height at its exposure; None if it is implausible."""
+        corners = box.reshape(2, 2)
+        if (
+            corners.min() < _BORDER_PX
+            or (corners[1] > (lens.width - 1 - _BORDER_PX, lens.height - 1 - _BORDER_PX)).any()
+        ):
+            return None
+        flight = min(reversed(self._flight), key=lambda state: abs(state.captured_ns - time_ns))
+        X_WC = pose(flight.position_m, from_rpy(*flight.attitude_rad)) @ X_BC
+        ray_C = lens.rays(corners.mean(axis=0))
+        ray = X_WC[:3, :3] @ ray_C
+        if ray[2] > -0.2:
+            return None
+        reach = -X_WC[2, 3] / ray[2]
+        widths = np.ptp(corners, axis=0).mean() * reach * ray_C[2] / lens.fx / self._width_m
+        x, y, _ = X_WC[:3, 3] + reach * ray
+        return complex(x, y) if _SIZE_RANGE[0] < widths < _SIZE_RANGE[1] else None

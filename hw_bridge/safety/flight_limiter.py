@@ -1,0 +1,66 @@
+"""Limits an aircraft's commands. Its safe state is a hover: nothing here can cut the motors."""
+
+import math
+from dataclasses import replace
+
+from ...core.clock import to_ns
+from ...core.messages import AttitudeTarget, Command, FlightState, HoldPosition, Message
+from .limiter import GuardedDevice, Violation
+
+LEAST_THRUST, MOST_THRUST = 0.5, 1.7  # Of the hover thrust.
+_HOLD_LIFE_NS = to_ns(0.5)
+
+
+class FlightLimiter:
+    def __init__(self, device: GuardedDevice, period_ns: int) -> None:
+        limits = device.limits
+        self._tilt_rad = math.radians(limits.tilt_deg or 30.0)
+        self._speed_m_s = limits.speed_m_s or 3.0
+        self._low = limits.workspace_min_m or (-math.inf,) * 3
+        self._high = limits.workspace_max_m or (math.inf,) * 3
+        self._breach: str | None = None
+        self._last: AttitudeTarget | None = None  # None while the autopilot has the aircraft.
+
+    @property
+    def at_rest(self) -> bool:
+        return self._last is None
+
+    def observe(self, reading: Message) -> None:
+        assert isinstance(reading, FlightState)
+        (x, y, z), low, high = reading.position_m.tolist(), self._low, self._high
+        self._breach = None
+        if not (low[0] <= x <= high[0] and low[1] <= y <= high[1] and low[2] <= z <= high[2]):
+            self._breach = f"is outside its workspace, at ({x:.2f}, {y:.2f}, {z:.2f}) m"
+        elif not math.hypot(*reading.velocity_m_s.tolist()) <= self._speed_m_s:
+            self._breach = f"flies faster than {self._speed_m_s:g} m/s"
+
+    def run(self, command: Command | None, now_ns: int) -> Command | None:
+        if command is None and self._last is not None and self._last.expires_ns >= now_ns:
+            command = self._last
+        if command is None or isinstance(command, HoldPosition):
+            return self.stop(now_ns)
+        if not isinstance(command, AttitudeTarget):
+            raise Violation(f"takes an AttitudeTarget, not a {type(command).__name__}")
+        if not math.isfinite(
+            command.roll_rad + command.pitch_rad + command.yaw_rad + command.thrust
+        ):
+            raise Violation("was sent a command that is not finite")
+        if self._breach:
+            raise Violation(self._breach)
+        excess = math.hypot(command.roll_rad, command.pitch_rad) / self._tilt_rad
+        if excess > 1:
+            command = replace(
+                command, roll_rad=command.roll_rad / excess, pitch_rad=command.pitch_rad / excess
+            )
+        if not LEAST_THRUST <= command.thrust <= MOST_THRUST:
+            command = replace(command, thrust=min(max(command.thrust, LEAST_THRUST), MOST_THRUST))
+        self._last = command
+        return command
+
+    def hold(self, command: Command | None, now_ns: int) -> Command | None:
+        return self.stop(now_ns)
+
+    def stop(self, now_ns: int) -> Command | None:
+        """Hands back once. An aircraft that we never took over is left to its pilot."""
+        flying, self._last = self._last is not None, None
+        return HoldPosition(expires_ns=now_ns + _HOLD_LIFE_NS) if flying else None

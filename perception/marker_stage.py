@@ -1,0 +1,25 @@
+"""The perception stage that reports a marker detector's boxes."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..core.messages import Detections, Frame
+from .detection.detector import MarkerDetector
+
+
+class MarkerStage:
+    def __init__(self, model: Path, camera: str, latency_ns: int) -> None:
+        self.camera = camera
+        self.latency_ns = latency_ns
+        self._detector = MarkerDetector(model)
+
+    def process(self, frame: Frame) -> Detections:
+        boxes, scores = self._detector.detect(frame.rgb)
+        return Detections(
+            captured_ns=frame.captured_ns,
+            delivered_ns=frame.delivered_ns,
+            image_px=(frame.rgb.shape[1], frame.rgb.shape[0]),
+            boxes_px=np.asarray(boxes, float),
+            scores=np.asarray(scores, float),
+        )

@@ -1,0 +1,19 @@
+"""How a slung-load run is shown."""
+
+from ..presentation import Plot, Presentation, Viewpoint, draw_detections
+
+PRESENTATION = Presentation(
+    plots=(
+        Plot(title="Setpoint error", unit="mm", signals={"setpoint_error_mm": ("x", "y")}),
+        Plot(title="True distance", unit="mm", signals={"true_error_mm": ("to goal",)}, log=True),
+        Plot(title="Swing", unit="deg", signals={"true_swing_deg": ("from vertical",)}),
+        Plot(title="Cable tension", unit="N", signals={"true_tension_n": ("tension",)}),
+        Plot(title="Cable, as learned", unit="m", signals={"believed_cable_m": ("length",)}),
+        Plot(title="Battery power", unit="W", signals={"true_power_w": ("power",)}),
+    ),
+    stage_cameras={"helipad": "down_camera"},
+    overlay=draw_detections,
+    overview=Viewpoint(eye=(-0.5, -6.5, 3.6), target=(1.9, 0.0, 1.4), field_deg=40.0),
+    follow="payload",
+    close_up=Viewpoint(eye=(-1.0, -2.6, 1.1), target=(0.0, 0.0, 0.45), field_deg=32.0),
+)

@@ -1,0 +1,62 @@
+"""The slung-load task and the shape of its scenario files."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import DirectoryPath, Field
+
+from ...controllers.payload.settings import PayloadSettings
+from ...core.settings import NonNegative, Section
+from ...sim.payload.settings import PayloadDevices, PayloadWorld
+from ..schema import Scenario
+from ..task import Metric, Task
+
+
+class PayloadPerception(Section):
+    helipad_model: DirectoryPath | None = None
+    """A folder made by `twinyard model train` or `prune`, in place of the shipped model."""
+    latency_s: Annotated[NonNegative, Field(le=10)] = 0.01
+    """The processing time that simulation charges for each frame."""
+
+
+class PayloadScenario(Scenario):
+    world: PayloadWorld = PayloadWorld()
+    """The truth, hidden from the controller."""
+    devices: PayloadDevices = PayloadDevices()
+    """How the simulated devices really behave, hidden from the controller."""
+    controller: PayloadSettings = PayloadSettings()
+    """What the controller is told."""
+    perception: PayloadPerception = PayloadPerception()
+    """The models and settings of the perception stages."""
+
+
+TASK = Task(
+    name="payload",
+    summary="An F450 quadrotor finds a helipad's H and holds its slung load over it",
+    folder=Path(__file__).parent,
+    scenario_type=PayloadScenario,
+    metrics={
+        "hover_error_mm": Metric(
+            "The payload's RMS horizontal distance from the H, over the last 5 s"
+        ),
+        "false_lock": Metric("It hovered over something that is not the H", bool),
+        "step_time_s": Metric("When the step was commanded", needs_truth=False),
+        "settling_time_s": Metric("From then until the payload stays within 2% of the step"),
+        "overshoot_pct": Metric("How far the payload passed the step's end"),
+        "residual_swing_deg": Metric("The largest swing from 1 s after settling"),
+        "energy_j": Metric("Drawn from the battery between the step and settling"),
+        "rms_error_mm": Metric("The payload's RMS horizontal error from the step to the end"),
+        "peak_swing_deg": Metric("The cable's largest angle from the vertical"),
+        "least_tension_n": Metric("The cable's lowest tension"),
+        "slack": Metric("The tension fell below zero: a real cable would have gone slack", bool),
+        "collisions": Metric("How many of the aircraft and the load struck the ground"),
+    },
+    states=("takeover", "hold", "step", "cruise", "approach", "hover", "done", "stopped"),
+    devices={"autopilot": "autopilot", "swing_sensor": "swing_sensor", "down_camera": "camera"},
+    bodies=("quadrotor", "payload"),
+    wiring_class=f"{__package__}.wiring:PayloadWiring",
+    movable=("helipad",),
+    models={"helipad": f"{__package__}.models:HELIPAD"},
+    env_class=f"{__package__}.env:PayloadEnv",
+    presentation_name=f"{__package__}.presentation:PRESENTATION",
+)

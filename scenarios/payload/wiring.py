@@ -1,0 +1,53 @@
+"""Builds the parts of a slung-load run."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ...assets.shipped import shipped_model
+from ...controllers.payload.controller import DETECTOR, PayloadController
+from ...core.clock import NS_PER_S, to_ns
+from ...core.interfaces import Stage
+from ...core.kinematics import SerialArm
+from ...core.taught import Taught, Waypoint
+from ...sim.payload.field import build_field
+from ...sim.rig import SimRig
+from ..task import Scorer
+from .scoring import FlightScorer, StepClock
+from .task import PayloadScenario
+
+
+class PayloadWiring:
+    teaching_plan: Sequence[Waypoint] = ()
+
+    def __init__(self, scenario: PayloadScenario) -> None:
+        self._scenario = scenario
+        self.arms: Mapping[str, SerialArm] = {}
+        self.period_ns = int(NS_PER_S / scenario.controller.rate_hz)
+        self._searches = scenario.controller.mission.kind == "search"
+        self._model = scenario.perception.helipad_model or shipped_model("helipad")
+
+    @property
+    def model_files(self) -> Sequence[Path]:
+        return sorted(self._model.glob("*.onnx")) if self._searches else []
+
+    def teach_in_simulation(self) -> Taught:
+        return Taught(made_on="simulation", joints_rad={}, images={})
+
+    def simulation(self) -> SimRig:
+        return build_field(self._scenario.world, self._scenario.devices, self._scenario.seed)
+
+    def stages(self, taught: Taught) -> Mapping[str, Stage]:
+        if not self._searches:
+            return {}
+        from ...perception.marker_stage import MarkerStage
+
+        latency_ns = to_ns(self._scenario.perception.latency_s)
+        return {DETECTOR: MarkerStage(self._model, "down_camera", latency_ns)}
+
+    def controller(self, taught: Taught) -> PayloadController:
+        return PayloadController(self._scenario.controller, self.period_ns)
+
+    def scorers(self, truth: SimRig | None) -> Sequence[Scorer]:
+        if truth is None:
+            return [StepClock()]
+        return [StepClock(), FlightScorer(truth, self._scenario.controller.mission)]

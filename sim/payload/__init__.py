@@ -1,0 +1,1 @@
+"""The quadrotor and its slung load in simulation."""

@@ -1,0 +1,104 @@
+"""The F450 and its load in PyBullet, moved by its rotors and the air."""
+
+import math
+import struct
+
+import numpy as np
+
+from ...assets.payload import datasheet
+from ...assets.payload.f450 import CARDAN, ROTOR_HEIGHT_M, f450_links, propeller
+from ...core.arrays import Array
+from ...core.constants import GRAVITY
+from ...core.pose import pose
+from ...core.randomness import stream
+from ..bullet import bullet
+from ..joints import Joints
+from ..wind import wind_table
+from ..world import World
+from . import dynamics
+from .settings import PayloadWorld
+
+_STORE_MOTION = struct.Struct(f"{dynamics.CABLE}d").pack_into  # Much quicker than NumPy's slices.
+_HUBS = np.array([pose((x, y, ROTOR_HEIGHT_M)) for x, y, _ in datasheet.ROTORS])
+
+
+class Airframe:
+    """`motion` and `drive` are laid out as `dynamics` says, and are current after each step."""
+
+    def __init__(self, world: World, settings: PayloadWorld, seed: int) -> None:
+        self._world, self._disturbance = world, settings.disturbance
+        links = f450_links(settings.payload_kg, settings.cable_m, settings.pivot_m)
+        world.add(links, pose((0, 0, settings.height_m)))
+        Joints(world, CARDAN).start_at(np.radians(settings.start_swing_deg).tolist())
+        self._body = world.handles["quadrotor"].body
+        self._cardan = [world.handles[name].index for name in CARDAN]
+        self._load = world.handles["payload"].index
+        bullet.enableJointForceTorqueSensor(self._body, self._cardan[1], True, world.client)
+        world.add_looks({f"rotor_{i}": [propeller()] for i in range(4)}, self._rotor_poses)
+
+        self.weight_n = (datasheet.MASS_KG + settings.payload_kg) * GRAVITY
+        self.motion = np.zeros(dynamics.MOTION_SIZE)
+        self.drive = np.zeros(dynamics.DRIVE_SIZE)
+        hover_speed = math.sqrt(self.weight_n / 4 / datasheet.THRUST_COEFFICIENT)
+        self.drive[dynamics.ROTOR_SPEED : dynamics.ROTOR_SPEED + 4] = hover_speed
+        physical = (settings.cable_m, settings.pivot_m, settings.drag, settings.downwash)
+        self._constants = np.array([*physical, settings.battery_wh * 3600, world.step_s])
+        wind = settings.wind
+        self._wind = wind_table(
+            wind.steady_m_s,
+            math.radians(wind.toward_deg),
+            wind.gust_m_s,
+            stream(seed, "wind"),
+            round(1 / world.step_s),
+        )
+        self._steps = 0
+        self._observe()
+        self.tension_n = self.least_tension_n = settings.payload_kg * GRAVITY
+        world.before_step.append(self._push)
+        world.after_step.append(self._after_step)
+
+    def _push(self) -> None:
+        force, at, torque, on_load, load_at = dynamics.forces(
+            self.motion, self.drive, self._constants, self._wind, self._steps
+        )
+        if (wave := self._disturbance).amplitude_n:
+            phase = (
+                math.tau
+                * wave.frequency_hz
+                * max(0, self._steps * self._world.step_s - wave.from_s)
+            )
+            size, toward = wave.amplitude_n * math.sin(phase), math.radians(wave.toward_deg)
+            on_load = (
+                on_load[0] + size * math.cos(toward),
+                on_load[1] + size * math.sin(toward),
+                on_load[2],
+            )
+        body, client = self._body, self._world.client
+        bullet.applyExternalForce(body, -1, force, at, bullet.WORLD_FRAME, client)
+        bullet.applyExternalTorque(body, -1, torque, bullet.WORLD_FRAME, client)
+        bullet.applyExternalForce(body, self._load, on_load, load_at, bullet.WORLD_FRAME, client)
+
+    def _after_step(self) -> None:
+        self._steps += 1
+        self.tension_n = self._observe()
+        if self.tension_n < self.least_tension_n:
+            self.least_tension_n = self.tension_n
+
+    def _observe(self) -> float:
+        """Returns the cable's tension."""
+        body, client = self._body, self._world.client
+        position, xyzw = bullet.getBasePositionAndOrientation(body, client)
+        velocity, spin = bullet.getBaseVelocity(body, client)
+        a, b = bullet.getJointStates(body, self._cardan, client)
+        _STORE_MOTION(self.motion, 0, *position, *xyzw, *velocity, *spin, a[0], b[0], a[1], b[1])
+        dynamics.locate_load(self.motion, self._constants)
+        tension: float = b[2][2]
+        return tension
+
+    def _rotor_poses(self) -> Array:
+        angles = self.drive[dynamics.ROTOR_ANGLE : dynamics.ROTOR_ANGLE + 4]
+        X_BR = _HUBS.copy()
+        X_BR[:, 0, 0] = X_BR[:, 1, 1] = np.cos(angles)
+        X_BR[:, 1, 0] = np.sin(angles)
+        X_BR[:, 0, 1] = -X_BR[:, 1, 0]
+        return self._world.pose_of("quadrotor") @ X_BR
