@@ -17,6 +17,6 @@ class Marker:
 
     name: str
     visuals: Sequence[Visual]
-    size_m: tuple[float, float]  # The rectangle that a detector's box goes round.
-    radius_m: float  # Of the disc that holds it, or any look-alike.
+    sign_radius_m: float  # Of the circle that holds its sign. A detector's box goes round that.
+    radius_m: float  # Of the disc that holds all of it, or of any look-alike.
     look_alike: RandomLooks  # Something similar that must not be taken for it.

@@ -58,7 +58,7 @@ def make_dataset(
 ) -> None:
     """Render and label frames for the model `name`, into the new folder `out`."""
     recipe = _recipe(name)
-    with _new_folder(out) as folder:
+    with new_folder(out) as folder:
         recipe.write_dataset(folder, frames, seed, progress)
 
 
@@ -74,7 +74,7 @@ def train_model(
     """Train on the data set in `data`, and write ONNX files into the new folder `out`."""
     recipe = _recipe(name)
     _require_torch()
-    with _new_folder(out) as folder:
+    with new_folder(out) as folder:
         recipe.train(data, folder, effort, seed, progress)
 
 
@@ -97,7 +97,7 @@ def prune_model(
     if not isinstance(recipe, PrunableRecipe):
         raise InputError(f"the model {name!r} has no recipe for pruning")
     _require_torch()
-    with _new_folder(out) as folder:
+    with new_folder(out) as folder:
         return recipe.prune(model, data, folder, goal or PruningGoal(), effort, seed, progress)
 
 
@@ -123,7 +123,7 @@ def _recipe(name: str) -> Recipe:
 
 
 @contextmanager
-def _new_folder(path: Path) -> Iterator[Path]:
+def new_folder(path: Path) -> Iterator[Path]:
     """A scratch folder that takes the name `path` once it is whole."""
     if path.exists() and (path.is_file() or any(path.iterdir())):
         raise InputError(f"{path}: exists and is not an empty folder; choose another --out")

@@ -27,8 +27,9 @@ _PLACES, _SOLIDS = 12, 3
 # The nodes after the places on the ground. An item's instance is its node.
 _GROUND, _CARRIED, _FIRST_SOLID = range(_PLACES, _PLACES + 3)
 _AWAY = pose((0, 0, -1000))
-_ACROSS = np.linspace(-0.5, 0.5, 9)
+_ACROSS = np.linspace(-1, 1, 9) / math.sqrt(2)
 _GRID = np.stack(np.meshgrid(_ACROSS, _ACROSS, 0), axis=-1).reshape(-1, 3)
+_CIRCLE = np.pad(meshes.arc(1, 0, math.tau, 65), ((0, 0), (0, 1)))
 
 
 def training_ground(rng: np.random.Generator) -> Sequence[Visual]:
@@ -54,7 +55,7 @@ class AerialViews:
 def marker_frames(
     marker: Marker, views: AerialViews, count: int, seed: int
 ) -> Iterator[BoxedFrame]:
-    """A box is as large as the marker's image, and centred on the image of its centre.
+    """A box is as large as the image of the sign's circle, and centred on that of its centre.
 
     Under perspective that is not quite the tightest box, whose middle can be pixels off.
     """
@@ -80,14 +81,15 @@ def _labels(
 ) -> tuple[Array, NDArray[np.bool_]]:
     boxes, seen = [], []
     for node, X in X_CM.items():
-        points = lens.project(transform(X, _GRID * (*marker.size_m, 0)))
-        if not np.isfinite(points).all():
+        points = lens.project(transform(X, marker.sign_radius_m * _GRID))
+        circle = lens.project(transform(X, marker.sign_radius_m * _CIRCLE))
+        if not np.isfinite(circle).all():
             continue
         inside = ((points > -0.5) & (points < (lens.width - 0.5, lens.height - 0.5))).all(axis=1)
         x, y = np.round(points[inside]).astype(int).T
         showing, middle = np.count_nonzero(mask[y, x] == node), len(points) // 2
         if showing:
-            half = np.ptp(points, axis=0) / 2
+            half = np.ptp(circle, axis=0) / 2
             boxes.append([*points[middle] - half, *points[middle] + half])
             seen.append(inside[middle] and showing >= SEEN_SHARE * len(points))
     return np.reshape(boxes, (-1, 4)), np.array(seen, bool)

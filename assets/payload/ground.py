@@ -58,11 +58,11 @@ def distractor(rng: np.random.Generator, width_m: float = HELIPAD_WIDTH_M) -> Se
 
 
 def helipad_marker() -> Marker:
-    """The helipad as its detector knows it: the box goes round the letter, not the pad."""
+    """The helipad as its detector knows it: the sign is the letter."""
     return Marker(
         name="helipad",
         visuals=helipad(),
-        size_m=(HELIPAD_WIDTH_M, HELIPAD_WIDTH_M),
+        sign_radius_m=HELIPAD_WIDTH_M / math.sqrt(2),
         radius_m=PAD_RADIUS * HELIPAD_WIDTH_M,
         look_alike=distractor,
     )

@@ -24,8 +24,18 @@ class BoxNet(nn.Module):
             for n in (middle, fine)
         )
         self.head = nn.Conv2d(fine, 5, 1)
+        self._expect_background()
+
+    def reset(self) -> None:
+        """Forgets all training, and keeps the widths that pruning left."""
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d | nn.BatchNorm2d):
+                layer.reset_parameters()
+        self._expect_background()
+
+    def _expect_background(self) -> None:
         assert self.head.bias is not None
-        nn.init.constant_(self.head.bias[:1], -4.0)  # Nearly every cell is background.
+        nn.init.constant_(self.head.bias[:1], -4.0)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         features, skips = images, []

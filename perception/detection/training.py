@@ -22,10 +22,10 @@ from .network import BoxNet
 from .targets import box_loss, encode
 
 WEIGHTS_FILE = "detector.npz"
-TRAINING_STEPS, PRUNING_STEPS = 12_000, 12_000
+TRAINING_STEPS, PRUNING_STEPS = 8000, 10_000
 SPARSITY, ENERGY = 4e-3, 4e-3  # λ and α, for this loss.
 
-_BATCH = 12
+_BATCH = 16  # PyTorch takes a slow path for 1 x 1 convolutions on fewer.
 _RATE, _STEADY_RATE = 8e-3, 4e-3
 
 

@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from twinyard.core.errors import InputError
+from twinyard.perception import pruning
+from twinyard.perception.detection.network import BoxNet
+from twinyard.perception.energy import layer_energies, modelled_energy
+from twinyard.perception.networks import HeatmapNet, convolution
+from twinyard.perception.pruning_goal import PruningGoal
+from twinyard.perception.stored_weights import load_weights, save_weights
+from twinyard.perception.training import fit
+
+
+def norms(network):
+    return [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)]
+
+
+def silenced(network, image):
+    """With every other channel switched off, and batch norms that have seen the image."""
+    for norm in norms(network):
+        norm.weight.data[::2] = norm.bias.data[::2] = 0
+        norm.momentum = 1.0
+    network.train()(image)
+    return network.eval()
+
+
+@pytest.fixture
+def image():
+    torch.manual_seed(0)
+    return torch.randn(2, 1, 64, 96)
+
+
+@pytest.mark.parametrize("build", [BoxNet, lambda: HeatmapNet((8, 16, 32), 2, 1, 2)])
+def test_removing_silent_channels_halves_the_layers_and_keeps_the_output(build, image):
+    network = silenced(build(), image)
+    widths, expected = [norm.num_features for norm in norms(network)], network(image)
+    energy = modelled_energy(network, image)
+    pruning.remove_weak_channels(network, (image,))
+    assert [2 * len(norm.weight) for norm in norms(network)] == widths
+    assert modelled_energy(network, image) < energy / 2
+    assert expected.std() > 0.1
+    torch.testing.assert_close(network(image), expected, atol=1e-3, rtol=0)
+
+
+def test_a_channel_stays_while_any_branch_that_adds_to_it_is_alive(image):
+    network = silenced(HeatmapNet((8, 16), 2, 1, 2), image)
+    network.narrow[0][1].weight.data[:] = 1
+    pruning.remove_weak_channels(network, (image,))
+    assert network.down[0][0].out_channels == 8
+
+
+@pytest.mark.parametrize(("alive", "kept"), [(0, 4), (4, 4), (5, 8), (13, 16)])
+def test_widths_stay_multiples_of_four(alive, kept, image):
+    network = nn.Sequential(convolution(1, 16), nn.Conv2d(16, 3, 1))
+    network[0][1].weight.data[alive:] = 0.009
+    pruning.remove_weak_channels(network, (image,))
+    assert network[1].weight.shape == (3, kept, 1, 1)
+
+
+def test_the_energy_penalty_presses_on_each_layer_in_proportion_to_its_energy(image):
+    network = nn.Sequential(convolution(1, 8), convolution(8, 32, stride=2))
+    pruning.scale_penalty(network, (image,), sparsity=0.5, energy=2.0)().backward()
+    energies = np.array(list(layer_energies(network, image).values()))
+    for norm, share in zip(norms(network), energies / energies.mean(), strict=True):
+        np.testing.assert_allclose(norm.weight.grad, 0.5 + 2 * share, rtol=1e-6)
+
+
+@pytest.mark.parametrize("weight", [0.0, 0.02])
+def test_penalties_shrink_a_network_that_still_learns_in_the_same_steps(weight):
+    torch.manual_seed(0)
+    rng, taken = np.random.default_rng(0), []
+    network = nn.Sequential(convolution(1, 32), nn.Conv2d(32, 1, 1))
+
+    def sample():
+        pixels = rng.normal(size=(6, 6)).astype(np.float32)
+        return pixels, np.abs(pixels)[None]
+
+    def train(steps, penalty):
+        def loss(output, target):
+            return (output - target).square().mean() + (penalty() if penalty else 0)
+
+        options = {"batch": 8, "rate": 0.03, "anneal": penalty is None}
+        fit(network, sample, loss, steps=steps, on_step=lambda: taken.append(1), **options)
+
+    images = torch.randn(64, 1, 6, 6)
+    sizes = pruning.prune(
+        network, (images[:1],), train, steps=1000, sparsity=weight, energy=weight, saving=0.6
+    )
+    assert len(taken) == 1000
+    assert sizes["energy_saved"] >= 0.6 if weight else sizes["energy_saved"] == 0
+    assert (network(images) - images.abs()).square().mean() < 0.02
+
+
+def test_pruned_weights_load_into_a_whole_network(image, tmp_path):
+    network, loaded = silenced(BoxNet(), image), BoxNet()
+    pruning.remove_weak_channels(network, (image,))
+    save_weights(network, tmp_path / "weights.npz")
+    load_weights(loaded, tmp_path / "weights.npz")
+    torch.testing.assert_close(loaded(image), network(image))
+    assert modelled_energy(loaded, image) == modelled_energy(network, image)
+
+
+def test_weights_that_cannot_be_used_are_named(tmp_path):
+    path = tmp_path / "weights.npz"
+    for write, message in [
+        (lambda: None, "No such file"),
+        (lambda: path.write_bytes(b""), "not a whole file"),
+        (lambda: path.write_bytes(b"PK\x03\x04"), "not a whole file"),
+        (lambda: np.savez(path, pickled=np.array([{}])), "not a whole file"),
+        (lambda: np.savez(path, twinyard_format=2), "format 2"),
+        (lambda: save_weights(convolution(1, 4), path), "another kind of network"),
+    ]:
+        write()
+        with pytest.raises(InputError, match=rf"weights\.npz: .*{message}"):
+            load_weights(BoxNet(), path)
+
+
+@pytest.mark.parametrize("goal", [{"saving": 80}, {"sparsity": -1}, {"energy": float("nan")}])
+def test_an_impossible_goal_is_refused(goal):
+    with pytest.raises(InputError, match=next(iter(goal))):
+        PruningGoal(**goal)
