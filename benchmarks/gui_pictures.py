@@ -1,4 +1,4 @@
-"""Remakes docs/images/gui.png and refuel.webp from one real run: `python benchmarks/gui_pictures.py`.
+"""Remakes docs/images/gui.png and docs/images/refuel.webp from one real run.
 
 The run is stepped between screenshots, so a computer with no GPU gives the same pictures, slowly.
 """

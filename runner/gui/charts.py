@@ -83,7 +83,8 @@ class Chart:
 
     def _y(self, values: Array) -> Array:
         share = ((values - self._low) / (self._high - self._low)).clip(0, 1)
-        return _BOTTOM - share * (_BOTTOM - _TOP)
+        y: Array = _BOTTOM - share * (_BOTTOM - _TOP)
+        return y
 
     def _path(self, times: Array, values: Array) -> str:
         column_s = (self._span_s[1] - self._span_s[0]) / _COLUMNS

@@ -27,7 +27,8 @@ _AXES = {
     for index, axis in enumerate("XYZ")
     for sign, size in (("−", -1), ("+", 1))
 }
-_KEYS: dict[Any, str] = {"W": "+X", "S": "−X", "A": "+Y", "D": "−Y", "E": "+Z", "Q": "−Z"}
+# viser moves its camera with W, A, S, D, Q, E and the arrows.
+_KEYS: dict[Any, str] = {"L": "+X", "J": "−X", "I": "+Y", "K": "−Y", "O": "+Z", "U": "−Z"}
 _JOG_S = 0.3
 _NO_TARGET = "nothing"
 
@@ -79,7 +80,7 @@ class Controls:
         self._on(self._play, self._toggle)
         self._on(gui.add_command("Pause or resume", hotkey="space"), self._toggle)
         self._on(gui.add_command("Step one period", hotkey="N"), self._step)
-        moves = {
+        moves: dict[str, Callable[[Any], None]] = {
             "Step": self._step,
             "Restart": lambda _: self._restart(self._seed.value),
             "New seed": lambda _: self._restart(str(secrets.randbelow(1_000_000))),
@@ -105,7 +106,7 @@ class Controls:
         self._on(speed, lambda name: session.set_speed(speeds[name]))
         self._page.add_view_choice(session.post)
         methods = methods_of(session.episode.scenario.controller)
-        self._method = gui.add_dropdown("Method", methods, hint="Restarts with the same seed")
+        self._method: Any = gui.add_dropdown("Method", methods, hint="Restarts with the same seed")
         self._on(self._method, lambda method: self._restart(self._seed.value, method))
         self._seed = gui.add_text("Seed", "", hint="For the next restart")
         name = gui.add_text("File", f"my-{self._page.task.name}.yaml")
@@ -157,7 +158,7 @@ class Controls:
 
     def _add_drive(self) -> None:
         gui, devices, intervene = self._gui, self._page.task.devices, self._session.intervene
-        self._page.add_help("Any of these takes over and pauses the mission. Keys: W A S D Q E.")
+        self._page.add_help("Driving pauses the mission. Keys: J L (x), K I (y), U O (z).")
         speed = gui.add_slider("Speed, mm/s", 5, 250, 5, 100, marks=())
         turning = gui.add_slider("Turn, deg/s", 1, 45, 1, 15, marks=())
 

@@ -1,5 +1,6 @@
 """A real robot in the browser. The page shows what is measured, and can do nothing but stop it."""
 
+import sys
 import threading
 import time
 from collections import deque
@@ -31,6 +32,7 @@ _STOP_STYLE = """
 button:has(.icon-tabler-hand-stop) {
   height: 150px !important;
   .mantine-Button-label { font-size: 46px; font-weight: 800; letter-spacing: 0.08em; }
+  svg { margin-right: 30px; }
   :has(> svg), svg { width: 46px !important; height: 46px !important; }
 }
 """
@@ -46,11 +48,15 @@ def run_on_hardware(
     *,
     arm: bool = False,
 ) -> Summary:
-    """The page is up before any link opens. Only `arm` arms; nothing on the page can."""
+    """An armed run waits until its stop button is on a screen. Only `arm` arms; no page can."""
     puppet = Puppet(template.task.wire(template.draw(seed)))
     with closing(puppet.twin), Page(template.task, options) as page:
         view = HardwareView(page, puppet, template.name, armed=arm)
         page.announce()
+        if arm and not page.is_watched:
+            print("The robot starts once that page is open.", file=sys.stderr, flush=True)
+            while not page.is_watched:
+                time.sleep(0.1)
         if view.stop_pressed:
             raise DeviceError(f"not started: {STOP_REASON}")
         with closing(view), HardwareRun(template, rig, seed, arm=arm, out=out) as run:
@@ -70,7 +76,7 @@ class HardwareView:
 
     def __init__(self, page: Page, puppet: Puppet, name: str, *, armed: bool) -> None:
         self._page, self._puppet, self._name, self._armed = page, puppet, name, armed
-        self._history = History(page.presentation)
+        self._history = History({})
         self._ticks: deque[Tick] = deque(maxlen=_BACKLOG)
         self._joints: dict[str, Array] = {}
         self._verdicts: Mapping[str, Verdict] = {}
@@ -88,6 +94,7 @@ class HardwareView:
         self.paint()
 
     def attach(self, run: HardwareRun) -> None:
+        self._history = History(run.episode.parts.perception.stages)
         self._run = run
         if self.stop_pressed:  # While it was connecting.
             self._stop()

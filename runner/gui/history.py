@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import Array, Image
 from ...core.clock import to_ns, to_s
-from ...core.interfaces import Tick
+from ...core.interfaces import Stage, Tick
 from ...core.messages import GUARD, Frame, GuardStatus, Message
-from ...scenarios.presentation import Presentation
 
 _RESULT_WAIT_NS = to_ns(0.35)  # A frame is shown bare if no stage has answered within this.
 _RECENT_FRAMES = 16
@@ -52,16 +51,18 @@ class Shot:
 
 
 class History:
-    def __init__(self, presentation: Presentation) -> None:
+    def __init__(self, stages: Mapping[str, Stage]) -> None:
         self.signals: dict[str, Track] = defaultdict(Track)
         self.paths: dict[str, Track] = defaultdict(Track)  # Of bodies, in the world.
         self.shots: dict[str, deque[Shot]] = defaultdict(lambda: deque(maxlen=_RECENT_FRAMES))
         self.state = ""
         self.guard: GuardStatus | None = None
-        self._stage_cameras = presentation.stage_cameras
+        self.read: set[str] = set()  # The cameras that the controller is using.
+        self._stage_cameras = {name: stage.camera for name, stage in stages.items()}
 
     def take(self, tick: Tick, more_signals: Mapping[str, ArrayLike]) -> None:
         self.state = tick.decision.state
+        self.read = {self._stage_cameras[name] for name in tick.decision.stages}
         for name, value in {**tick.decision.signals, **more_signals}.items():
             self.signals[name].add(to_s(tick.now_ns), value)
         for name, messages in tick.inbox.items():

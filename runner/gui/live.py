@@ -35,10 +35,12 @@ def run_in_browser(
 
 
 def show_camera(page: Page, history: History, camera: str, now_ns: int) -> None:
-    """What the controller last got from a camera that it reads."""
+    """What the controller last got from a camera."""
     shot = history.best_shot(camera)
     age_s = to_s(now_ns - history.shots[camera][-1].captured_ns) if shot else 0.0
-    if shot is None or age_s > _STALE_S:
+    if camera not in history.read:
+        page.show_shot(camera, shot, "not read now", "idle")
+    elif shot is None or age_s > _STALE_S:
         page.show_shot(camera, shot, f"no frame for {age_s:.1f} s" if shot else "no frame", "warn")
     else:
         page.show_shot(camera, shot, "● in the loop", "good")
@@ -61,9 +63,8 @@ class LiveView:
 
     def begin(self) -> None:
         page, session = self._page, self._session
-        self._history = History(page.presentation)
+        self._history = History(session.episode.parts.perception.stages)
         self._path_ticker = Ticker(_PATH_RATE_HZ)
-        self._read: set[str] = set()  # The cameras that the controller is using.
         self._looks: dict[str, Shot] = {}  # Frames drawn for the page alone.
         self._charted_ns = -1
         self._poses = session.twin.world.node_poses()
@@ -82,8 +83,6 @@ class LiveView:
     def take(self, tick: Tick) -> None:
         episode = self._session.episode
         self._history.take(tick, episode.true_signals())
-        stages = episode.parts.perception.stages
-        self._read = {stages[name].camera for name in tick.decision.stages}
         if self._path_ticker.fires(tick.now_ns):
             for body in episode.task.bodies:
                 position = self._session.twin.world.pose_of(body)[:3, 3]
@@ -97,7 +96,7 @@ class LiveView:
             return
         if has_world:
             self._poses = session.twin.world.node_poses()
-        idle = [name for name in page.cameras if name not in self._read and name in self._looks]
+        idle = [name for name in self._looks if name not in self._history.read]
         if is_last:
             for camera in idle:
                 self._look(camera)
@@ -107,7 +106,7 @@ class LiveView:
             page.scene.place(self._poses)
         for camera in page.cameras:
             if camera in idle or (camera in self._looks and not self._history.shots[camera]):
-                page.show_shot(camera, self._looks[camera], "not read", "idle")
+                page.show_shot(camera, self._looks[camera], "not read now", "idle")
             else:
                 show_camera(page, self._history, camera, now_ns)
         if self._status_due():
@@ -137,7 +136,8 @@ class LiveView:
                 badge = "by hand", "warn"
             badge = guard_badge(guard) or badge
             faults = episode.parts.faults.active() if episode.parts.faults else []
-            note = "; ".join(filter(None, [guard and guard.reason, *(f.kind for f in faults)]))  # type: ignore[list-item]
+            causes = [guard.reason if guard else "", *(f"fault: {each.kind}" for each in faults)]
+            note = "; ".join(filter(None, causes))
         scenario = episode.scenario
         return Status(
             title=session.run.template.name,

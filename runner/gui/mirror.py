@@ -45,7 +45,7 @@ def show_mirror(pipe: Connection) -> None:
         mirror = Mirror(world, *pipe.recv())
         while True:
             pipe.send(mirror.poll())
-            mirror.show(*pipe.recv())
+            mirror.show(pipe.recv())
             time.sleep(FRAME_S / 2)
 
 
@@ -54,8 +54,6 @@ class Mirror:
         self._world, self._client = world, world.client
         self._names = [link.name for link in links]
         self._grab: Grab | None = None
-        self._caption, self._caption_id = "", -1
-        self._caption_at = np.add(view.target, (0, 0, 0.3 * math.dist(view.eye, view.target)))
         for feature in (bullet.COV_ENABLE_GUI, bullet.COV_ENABLE_MOUSE_PICKING):
             bullet.configureDebugVisualizer(feature, 0, physicsClientId=self._client)
         bullet.configureDebugVisualizer(
@@ -75,17 +73,10 @@ class Mirror:
             0.55 * math.hypot(x, y, z), *np.degrees([yaw, pitch]), view.target, self._client
         )
 
-    def show(self, poses: Array, caption: str) -> None:
+    def show(self, poses: Array) -> None:
         for name, X in zip(self._names, poses, strict=True):
             body = self._world.handles[name].body
             bullet.resetBasePositionAndOrientation(body, X[:3, 3], to_quaternion(X), self._client)
-        if caption != self._caption:
-            self._caption = caption
-            self._caption_id = bullet.addUserDebugText(
-                *(caption, self._caption_at, (0.1, 0.1, 0.1), 1.5),
-                replaceItemUniqueId=self._caption_id,
-                physicsClientId=self._client,
-            )
 
     def poll(self) -> tuple[Grab | None, str]:
         """What the mouse holds, and the keys struck since the last call."""

@@ -126,7 +126,7 @@ class Page:
             rgb = self.presentation.annotated(shot.rgb, shot.results)
             scale = _PICTURE_WIDTH / rgb.shape[1]
             picture.image = cv2.resize(rgb, None, fx=scale, fy=scale)
-        self._shown[camera] = shot and (shot, len(shot.results))
+        self._shown[camera] = (shot, len(shot.results)) if shot else None
 
     def notify(self, title: str, body: str, *, good: bool = False) -> None:
         for client in self.server.get_clients().values():

@@ -79,7 +79,7 @@ class Playback:
             names = ghost.moving(puppet.twin.world.node_names)
             self._ghost_figure = page.scene.add_ghost(puppet.twin, names)
         self._charts = [
-            Chart(plot, take.signals, (0.0, self._end_s), ghost and ghost.signals)  # type: ignore[arg-type]
+            Chart(plot, take.signals, (0.0, self._end_s), ghost.signals if ghost else None)
             for plot in plots_for(page.presentation.plots, take.signals, truth=take.known is None)
         ]
         self._add_controls()
@@ -89,8 +89,8 @@ class Playback:
         panel = gui.add_panel()
         with panel.add_tab("Timeline"):
             marks = tuple(span.start_s for span in self._timeline.spans[:100])
-            self._slider = gui.add_slider("Time, s", 0.0, self._end_s, 0.02, 0.0, marks=marks)
-        panel.float(x=12, y=-12, width=620)
+            self._slider: Any = gui.add_slider("Time, s", 0.0, self._end_s, 0.02, 0.0, marks=marks)
+        panel.float(x=12, y=-12, width=540)
         self._button = gui.add_button("Pause", icon=Icon.PLAYER_PAUSE, hint="Or press space")
         self._on(self._slider, self._seek)
         self._on(self._button, self._toggle)

@@ -21,7 +21,7 @@ _BACKDROP = (22, 28, 38)
 _FOG = (2, 3, 5)  # The same colour: viser takes this one as linear.
 _TRAIL_COLORS = ((255, 193, 69), (76, 209, 135), (199, 155, 255), (255, 122, 112))
 _TRAIL_S, _TRAIL_POINTS = 60.0, 400
-_FOLLOW_SHARE = 0.36  # Of the overview's distance.
+_FOLLOW_SHARE = 0.45  # Of the overview's distance.
 _STILL = 2e-5  # A smaller change of pose is not worth sending.
 
 
@@ -63,6 +63,7 @@ class SceneView:
         self._server, self._scene, self._presentation = server, server.scene, presentation
         self._root = self._scene.add_frame(ROOT, show_axes=False)
         self._following: str | None = None
+        self._target = np.array(presentation.overview.target)
         self._light()
         self._aim(server.initial_camera)
         server.initial_camera.fov = math.radians(presentation.overview.field_deg * 1.25)
@@ -75,8 +76,12 @@ class SceneView:
         self._figure = Figure(self._scene, f"{ROOT}/nodes", twin, only or self._names, ghost=False)
         self._trails: dict[str, viser.LineSegmentsHandle] = {}
         if only is not None:
-            lines = {"cell_color": (44, 51, 63), "section_color": (70, 82, 102)}
-            self._scene.add_grid(f"{ROOT}/floor", 40, 40, fade_distance=14, **lines)  # type: ignore[arg-type]
+            shown = [name in only for name in self._names]
+            if any(shown):
+                self._target[:2] = twin.world.node_poses()[shown, :2, 3].mean(axis=0)
+                self._aim(self._server.initial_camera)
+            lines: dict[str, Any] = {"cell_color": (44, 51, 63), "section_color": (70, 82, 102)}
+            self._scene.add_grid(f"{ROOT}/floor", 40, 40, fade_distance=14, **lines)
         for name, camera in twin.devices.items():
             if isinstance(camera, SimCamera) and camera.link in (only or self._names):
                 self._add_frustum(name, camera)
@@ -102,8 +107,8 @@ class SceneView:
     def draw_trails(self, paths: Mapping[str, Track], now_s: float) -> None:
         for index, (name, path) in enumerate(paths.items()):
             points = path.between(now_s - _TRAIL_S, now_s)[1]
-            points = points[:: -(1 + len(points) // _TRAIL_POINTS)].astype(np.float32)
-            segments = np.stack((points[:-1], points[1:]), axis=1)
+            points = points[:: -(1 + len(points) // _TRAIL_POINTS)]
+            segments = np.stack((points[:-1], points[1:]), axis=1).astype(np.float32)
             visible = len(points) > 1 and np.ptp(points, axis=0).max() > 0.01
             if name in self._trails:
                 self._trails[name].visible = bool(visible)
@@ -116,11 +121,11 @@ class SceneView:
                 )
 
     def _aim(self, camera: Any) -> None:
-        eye, target = map(
-            np.array, (self._presentation.overview.eye, self._presentation.overview.target)
-        )
+        view = self._presentation.overview
+        offset = np.subtract(view.eye, view.target)
+        eye, target = self._target + offset, self._target.copy()
         if self._following is not None:
-            eye, target = (eye - target) * _FOLLOW_SHARE, np.zeros(3)
+            eye, target = offset * _FOLLOW_SHARE, np.zeros(3)
         camera.position = eye
         camera.look_at = target
 

@@ -26,6 +26,7 @@ from ..verdict import Summary
 from .pacing import FRAME_S, Pacer
 
 _LATE_FRAME_S = 0.2  # A loop that is behind the clock gives the view only this many frames.
+_EVENTS = TypeAdapter[Events](Events)
 _FILE_NAME = re.compile(r"\w[\w .+-]{0,120}")
 
 
@@ -60,7 +61,7 @@ class Session:
         self._tuned: dict[str, Any] = {}  # By the operator; a restart keeps these.
         self._actions: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._quitting = False
-        self.run = Run(template, seed, out=out or default_folder(template, seed))
+        self.run = _start(template, seed, out)
 
     @property
     def episode(self) -> Episode:
@@ -89,6 +90,8 @@ class Session:
             return self.summary or self._finish()
         finally:
             self.run.close()
+            if self.summary is None:  # An error cut it short.
+                self._store_interventions()
 
     def _loop(self, once: bool) -> None:
         painted_s = 0.0
@@ -143,9 +146,7 @@ class Session:
         template = load(self._first.name, [*self._first.overrides, *sets])
         if template.task is not self._first.task:
             raise InputError(f"{template.name} is now of another task; start the GUI again")
-        template.draw(seed)
-        out = self._out and run_folder.fresh_folder(self._out.name, self._out.parent)
-        run = Run(template, seed, out=out or default_folder(template, seed))
+        run = _start(template, seed, None, beside=self._out)
         if self.summary is None:
             self._finish()
         self.run, self.summary, self._tuned = run, None, changes
@@ -181,8 +182,8 @@ class Session:
         """The run's scenario, with all that the operator has done so far."""
         episode = self.episode
         assert episode.parts.faults is not None
-        done = {"events": episode.events.timeline, "faults": episode.parts.faults.faults}
-        return episode.scenario.model_copy(update={key: tuple(done[key]) for key in done})
+        events, faults = tuple(episode.events.timeline), tuple(episode.parts.faults.faults)
+        return episode.scenario.model_copy(update={"events": events, "faults": faults})
 
     def save(self, name: str) -> Path:
         """Write `scenario` to a new file in the working folder."""
@@ -210,14 +211,32 @@ class Session:
         self._view.begin()
         self.pacer.restart(self.now_s)
 
-    def _finish(self) -> Summary:
+    def _store_interventions(self) -> None:
+        """So that the run's own scenario file still repeats it."""
         assert self.run.folder is not None
         if (scenario := self.scenario()) != self.episode.scenario:
             text = run_folder.scenario_text(scenario)
             run_folder.write_whole(self.run.folder / run_folder.SCENARIO, text)
+
+    def _finish(self) -> Summary:
+        self._store_interventions()
         self.summary = self.run.finish()
         self._on_end(self.summary)
         return self.summary
 
 
-_EVENTS = TypeAdapter[Events](Events)
+def _start(
+    template: Template, seed: int | None, out: Path | None, beside: Path | None = None
+) -> Run:
+    """In `out`, or else in a fresh folder, which a run that cannot begin does not leave behind."""
+    if out is not None:
+        return Run(template, seed, out=out)
+    if beside is None:
+        folder = default_folder(template, seed)
+    else:
+        folder = run_folder.fresh_folder(beside.resolve().name, beside.resolve().parent)
+    try:
+        return Run(template, seed, out=folder)
+    finally:
+        if not any(folder.iterdir()):
+            folder.rmdir()

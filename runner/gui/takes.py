@@ -84,7 +84,7 @@ def ghost_take(given: str, beside: Recording, puppet: Puppet, arms: Collection[s
         _require_task(path, recording.task_name, beside)
         return recorded_take(recording, puppet, arms)
     reference = load_reference(path)
-    _require_task(path, reference.origin.get("task", beside.task_name).strip('"'), beside)
+    _require_task(path, reference.origin.get("task", beside.task_name), beside)
     series = reference.trajectory.signals
     joints = {arm: series[key] for arm in arms if (key := f"reading/{arm}/position_rad") in series}
     signals = {k.removeprefix("signal/"): s for k, s in series.items() if k.startswith("signal/")}

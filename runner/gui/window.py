@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.clock import to_s
 from ...core.errors import InputError
 from ...core.interfaces import Tick
 from ...scenarios.loader import Template
@@ -92,7 +93,9 @@ class WindowView:
         print("Drag a body with the mouse. Space pauses, N steps.", file=sys.stderr, flush=True)
 
     def take(self, tick: Tick) -> None:
-        self._state = tick.decision.state
+        if tick.decision.state != self._state:
+            self._state = tick.decision.state
+            print(f"{to_s(tick.now_ns):6.1f} s  {self._state}", file=sys.stderr)
 
     def complain(self, cause: str) -> None:
         print(f"not done: {cause}", file=sys.stderr)
@@ -105,7 +108,7 @@ class WindowView:
             if not self._pipe.poll():
                 return
             grab, keys = self._pipe.recv()
-            self._pipe.send((self._poses, self._caption()))
+            self._pipe.send(self._poses)
             if " " in keys or "n" in keys:
                 session.pacer.paused = "n" in keys or not session.pacer.paused
             if "n" in keys:
@@ -130,11 +133,6 @@ class WindowView:
 
     def _link_poses(self) -> Array:
         return np.array([self._session.twin.world.pose_of(name) for name in self._names])
-
-    def _caption(self) -> str:
-        if (summary := self._session.summary) is not None:
-            return "passed" if summary.passed else "failed"
-        return self._state + (" (paused)" if self._session.pacer.paused else "")
 
     @contextmanager
     def _quitting_if_closed(self) -> Iterator[None]:

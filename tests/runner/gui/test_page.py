@@ -91,12 +91,12 @@ def test_the_hardware_page_can_only_stop(browser, turntable, tmp_path):
     with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.DEVNULL) as emulator:
         try:
             rig = appears(tmp_path / "rig.yaml")
-            arguments = ("run", turntable, *long_run, "--hardware", rig, "--out", "real")
+            arguments = ("run", turntable, *long_run, "--hardware", rig, "--arm", "--out", "real")
             with (
                 browser.served(*arguments, cwd=tmp_path) as (process, url),
                 browser.opened(url, **SIZE) as page,
             ):
-                expect(page.locator(".ty-badge")).to_have_text("shadow")
+                expect(page.locator(".ty-badge")).to_have_text("armed")
                 assert page.locator(".mantine-Button-root:visible").all_inner_texts() == ["STOP"]
                 assert page.locator("input:visible").count() == 0
                 press(page, "STOP")
