@@ -18,6 +18,7 @@ COMMAND_MODULES = (
     "scenarios",
     "run",
     "regression",
+    "report",
     "doctor",
     "hardware",
     "model",

@@ -125,6 +125,12 @@ class Recording:
             elif camera in (None, name := topic.removeprefix(layout.IMAGE)):
                 yield name, replace(self._decode(reading, Frame), rgb=_pixels(data))
 
+    def readings(self, *names: str) -> Iterator[tuple[str, Message]]:
+        """The messages of these devices or stages, each with its name. Frames have no pixels."""
+        for topic, _, data in self.messages(layout.READING):
+            if (name := topic.removeprefix(layout.READING)) in names:
+                yield name, self._decode(data, Message)
+
     def signals(self) -> dict[str, Series]:
         """The controller's signals, each at the times when it gave one."""
         return self._signals(layout.SIGNAL)

@@ -18,4 +18,5 @@ PRESENTATION = Presentation(
     stage_cameras={"nozzle": "forward_camera", "adapter": "up_camera"},
     overview=Viewpoint(eye=(-1.6, -3.4, 1.7), target=(0.9, -0.2, 1.15), field_deg=36.0),
     follow="gripper",
+    close_up=Viewpoint(eye=(-0.2, -1.15, 0.08), target=(0.17, -0.04, 0.16), field_deg=28.0),
 )

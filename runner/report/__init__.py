@@ -1,0 +1,1 @@
+"""Pages and videos about runs and campaigns."""
