@@ -70,7 +70,8 @@ def draw_detections(rgb: Image, message: Message) -> None:
     if not isinstance(message, Detections):
         return
     for box, score in zip(message.boxes_px, message.scores, strict=True):
-        cv2.rectangle(rgb, *_fixed_point(box), BOX_RGB, 1, cv2.LINE_AA, _FRACTION_BITS)
+        corner, opposite = _fixed_point(box)
+        cv2.rectangle(rgb, corner, opposite, BOX_RGB, 1, cv2.LINE_AA, _FRACTION_BITS)
         left, top, right, bottom = np.round(box).astype(int).tolist()
         cv2.drawMarker(rgb, ((left + right) // 2, (top + bottom) // 2), FOUND_RGB, markerSize=11)
         cv2.putText(rgb, f"{score:.2f}", (left, top - 4), 0, 0.4, BOX_RGB, 1, cv2.LINE_AA)
