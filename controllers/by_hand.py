@@ -1,16 +1,13 @@
 """Lets an operator drive in a controller's place, and hand the robot back without a jump."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.clock import to_s
 from ..core.interfaces import Controller, Decision
-from ..core.kinematics import SerialArm
 from ..core.messages import (
     GUARD,
     Command,
@@ -18,13 +15,10 @@ from ..core.messages import (
     GripperCommand,
     GuardStatus,
     Inbox,
-    JointState,
-    JointTarget,
+    Message,
 )
-from .arm_motion import ArmMotion
-from .mission import GiveUp
 
-_TOP_SPEED = (0.25, math.radians(45))
+_STILL = np.zeros(6)
 _COMMAND_PERIODS = 5
 
 
@@ -36,23 +30,36 @@ class Resumable(Protocol):
         """Carry on from these commands, which another gave last. The robot is at rest."""
 
 
+class Jog(Protocol):
+    """Commands one device at an operator's twists, within its own limits."""
+
+    @property
+    def at_rest(self) -> bool: ...
+
+    def command(self, twist: Array, speed_scale: float, expires_ns: int) -> Command:
+        """For one period. A twist of zero brings the device to rest."""
+
+
+TakeUp: TypeAlias = Callable[[Command | Message], Jog]  # From its last command, or else a reading.
+
+
 class ByHand:
     """Stands between a controller and the loop. It changes nothing until it is told to drive."""
 
-    def __init__(self, controller: Controller, arms: Mapping[str, SerialArm], period_ns: int):
+    def __init__(self, controller: Controller, take_ups: Mapping[str, TakeUp], period_ns: int):
         self._controller = controller
-        self._arms = arms
+        self._take_ups = take_ups
         self._period_ns = period_ns
         self._guard = GuardStatus(captured_ns=0, delivered_ns=0, mode="running")
         self._commands: Commands = {}  # Those sent last, by whoever.
-        self._motions: dict[str, ArmMotion] = {}
+        self._jogs: dict[str, Jog] = {}
         self._twists: dict[str, tuple[Array, int]] = {}  # Each with the time when it lapses.
         self._grips: dict[str, bool] = {}
         self._handing_back = False
         self.active = False
 
-    def drive(self, arm: str, twist: Array, until_ns: int) -> None:
-        self._twists[arm] = twist, until_ns
+    def drive(self, device: str, twist: Array, until_ns: int) -> None:
+        self._twists[device] = twist, until_ns
         self.active, self._handing_back = True, False
 
     def grip(self, gripper: str, close: bool) -> None:
@@ -67,10 +74,10 @@ class ByHand:
         for status in inbox.get(GUARD, ()):
             assert isinstance(status, GuardStatus)
             self._guard = status
-        if self._handing_back and all(motion.at_rest for motion in self._motions.values()):
+        if self._handing_back and all(jog.at_rest for jog in self._jogs.values()):
             assert isinstance(self._controller, Resumable)
             self._controller.resume_from(self._commands)
-            self._motions, self._grips, self.active, self._handing_back = {}, {}, False, False
+            self._jogs, self._grips, self.active, self._handing_back = {}, {}, False, False
             inbox = {**inbox, GUARD: [self._guard]}
         if self.active:
             hold = replace(self._guard, mode="holding", reason="driven by hand")
@@ -91,33 +98,14 @@ class ByHand:
         }
         for name, close in self._grips.items():
             commands[name] = GripperCommand(expires_ns=expires_ns, close=close)
-        for name in self._arms:
-            if (motion := self._motions.get(name) or self._take_up(name, inbox)) is not None:
-                self._motions[name] = motion
-                self._steer(motion, name, now_ns)
-                commands[name] = JointTarget(
-                    expires_ns=expires_ns, position_rad=motion.q, velocity_rad_s=motion.velocity
-                )
+        for name, take_up in self._take_ups.items():
+            if name not in self._jogs:
+                last = self._commands.get(name) or next(reversed(inbox.get(name, ())), None)
+                if last is None:
+                    continue
+                self._jogs[name] = take_up(last)
+            twist, until_ns = self._twists.get(name, (_STILL, 0))
+            if now_ns >= until_ns or self._guard.mode != "running":
+                twist = _STILL
+            commands[name] = self._jogs[name].command(twist, self._guard.speed_scale, expires_ns)
         return commands
-
-    def _take_up(self, name: str, inbox: Inbox) -> ArmMotion | None:
-        """From the stream's last point and speed, or else from a reading of the resting arm."""
-        last = self._commands.get(name) or next(reversed(inbox.get(name, ())), None)
-        if not isinstance(last, JointTarget | JointState):
-            return None
-        motion = ArmMotion(self._arms[name], last.position_rad, to_s(self._period_ns))
-        motion.top_speed = _TOP_SPEED
-        if isinstance(last, JointTarget):
-            motion.velocity = last.velocity_rad_s
-        return motion
-
-    def _steer(self, motion: ArmMotion, name: str, now_ns: int) -> None:
-        twist, until_ns = self._twists.get(name, (np.zeros(6), 0))
-        motion.speed_scale = self._guard.speed_scale
-        if now_ns >= until_ns or not twist.any() or self._guard.mode != "running":
-            motion.brake()
-            return
-        try:
-            motion.at_twist(twist, np.zeros(3))
-        except GiveUp:  # At a joint's limit; another direction may still be open.
-            motion.brake()

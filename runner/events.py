@@ -2,7 +2,8 @@
 
 import bisect
 import math
-from functools import cached_property
+import pkgutil
+from functools import cached_property, partial
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..core.messages import Inbox
 from ..core.typed_file import suggestion
 from ..scenarios import events
 from ..scenarios.events import Event
+from ..scenarios.registry import get_task
 from ..scenarios.schema import Scenario
 from ..scenarios.task import Wiring
 from ..sim.handling import Handling
@@ -38,7 +40,12 @@ class EventPlayer:
     ) -> None:
         self._controller = controller
         self._twin = twin
-        self._by_hand = ByHand(controller, wiring.arms, wiring.period_ns)
+        take_ups = {
+            name: partial(pkgutil.resolve_name(events.JOGS[kind]), wiring, name)
+            for name, kind in get_task(scenario.task).devices.items()
+            if kind in events.JOGS
+        }
+        self._by_hand = ByHand(controller, take_ups, wiring.period_ns)
         self._played = 0
         self.settings = scenario.controller
         for index, event in enumerate(scenario.events):

@@ -17,6 +17,8 @@ from ..core.settings import Flag, Integer, NonNegative, Number, Positive, Sectio
 from ..core.typed_file import suggestion
 
 MAX_EVENTS = 5000
+# By device kind: the `Jog`, as `module:Class`. It takes the wiring, a name and the last command.
+JOGS = {"arm": "twinyard.controllers.arm_jog:ArmJog"}
 _CONTROLLER = "controller."
 
 Settings = TypeVar("Settings", bound=BaseModel)
@@ -58,8 +60,8 @@ def _among(name: str, valid: Iterable[str], what: str) -> str:
     return name
 
 
-def _devices(context: Mapping[str, Any], kind: str) -> list[str]:
-    return [name for name, each in context["task"].devices.items() if each == kind]
+def _devices(context: Mapping[str, Any], *kinds: str) -> list[str]:
+    return [name for name, each in context["task"].devices.items() if each in kinds]
 
 
 class Timed(Section):
@@ -117,7 +119,7 @@ class PullEvent(Timed):
 
 
 class DriveEvent(Timed):
-    """Takes over from the controller, and moves a tool at this velocity. Then it stands still."""
+    """Takes over from the controller, and moves a device at this velocity. Then it stands still."""
 
     kind: Literal["drive"] = "drive"
     device: str
@@ -130,7 +132,9 @@ class DriveEvent(Timed):
     @field_validator("device")
     @classmethod
     def _can_be_driven(cls, name: str, info: ValidationInfo) -> str:
-        return _among(name, _devices(info.context, "arm"), "arm") if info.context else name
+        if not info.context:
+            return name
+        return _among(name, _devices(info.context, *JOGS), "device to drive")
 
 
 class GripEvent(Timed):

@@ -14,7 +14,7 @@ from ...core.arrays import Pose
 from ...core.errors import InputError
 from ...core.field_types import FieldType
 from ...core.pose import difference, displaced, from_quaternion, pose
-from ...scenarios.events import MoveEvent, SetEvent
+from ...scenarios.events import JOGS, MoveEvent, SetEvent
 from ...sim.fault_settings import Fault, checked_fault
 from .pacing import FLAT_OUT, SPEEDS
 from .page import Every, Page, on_user
@@ -108,7 +108,7 @@ class Controls:
         methods = methods_of(session.episode.scenario.controller)
         self._method: Any = gui.add_dropdown("Method", methods, hint="Restarts with the same seed")
         self._on(self._method, lambda method: self._restart(self._seed.value, method))
-        self._seed = gui.add_text("Seed", "", hint="For the next restart")
+        self._seed: Any = gui.add_text("Seed", "", hint="For the next restart")
         name = gui.add_text("File", f"my-{self._page.task.name}.yaml")
         save = gui.add_button("Save as scenario", icon=Icon.DEVICE_FLOPPY, color="gray")
         self._on(save, lambda _: self._save(name.value))
@@ -169,13 +169,13 @@ class Controls:
         def grip(device: str, choice: str) -> None:
             intervene("grip", device=device, close=choice == "Close")
 
-        arms = [name for name, kind in devices.items() if kind == "arm"]
-        for name in arms:
+        driven = [name for name, kind in devices.items() if kind in JOGS]
+        for name in driven:
             move = partial(jog, name, "velocity_mm_s", speed)
             self._on(gui.add_button_group(f"Move {name}", list(_AXES)), move)
             turn = partial(jog, name, "turn_deg_s", turning)
             self._on(gui.add_button_group(f"Turn {name}", list(_AXES)), turn)
-            for key, axis in _KEYS.items() if name == arms[0] else ():
+            for key, axis in _KEYS.items() if name == driven[0] else ():
                 self._on(gui.add_command(f"Move {name} {axis}", hotkey=key), partial(move, axis))
         for name in (name for name, kind in devices.items() if kind == "gripper"):
             self._on(gui.add_button_group(name, ["Open", "Close"]), partial(grip, name))

@@ -63,7 +63,7 @@ def test_a_take_over_drives_as_told_and_the_controller_carries_on_from_there(tur
         ("{at_s: 1, kind: set, key: controller.speed_m_s, value: 9}", "less than or equal to 1"),
         ("{at_s: 1, kind: set, key: controller.best.frames, value: true}", "valid integer"),
         ("{at_s: 1, kind: move, body: nozzle}", "is no movable body"),
-        ("{at_s: 1, kind: drive, device: up_camera}", "is no arm"),
+        ("{at_s: 1, kind: drive, device: up_camera}", "is no device to drive"),
         ("{at_s: 1, kind: grip, device: arm, close: true}", "is no gripper"),
         ("{at_s: -1, kind: hand_back}", "at_s"),
         ("{at_s: 1, kind: handback}", "hand_back"),

@@ -1,8 +1,11 @@
 import http.client
+import os
 import socket
+import time
 
 import pytest
 import viser
+import zstandard
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -74,3 +77,21 @@ def test_no_other_site_frames_or_redirects_the_page(server):
 def test_it_opens_no_tunnel(server, monkeypatch):
     monkeypatch.setattr("viser._viser.ViserTunnel", lambda *_, **__: pytest.fail("a tunnel"))
     assert server.request_share_url() is None
+
+
+def test_a_page_that_stops_reading_holds_nothing_up_and_then_gets_the_newest(server):
+    text, sent = server.gui.add_html(""), 400
+    protocol = [f"viser-v{viser.__version__}"]
+    options = {"subprotocols": protocol, "max_size": None, "max_queue": 1, "proxy": None}
+    with connect(server.url.replace("http", "ws"), **options) as link:
+        for index in range(sent):
+            text.content = f"frame {index}:{os.urandom(250_000).hex()}"
+            server.flush()
+            time.sleep(0.002)
+        received = 0
+        while True:
+            packet, received = link.recv(30), received + 1
+            size = int.from_bytes(packet[8:16], "little")
+            if f"frame {sent - 1}:".encode() in zstandard.decompress(packet[16 : 16 + size]):
+                break
+    assert received < sent / 4
