@@ -1,6 +1,6 @@
 """Measures both margins of the default tolerances: against other CPUs, and against real changes.
 
-python benchmarks/regression.py --seeds 6
+python benchmarks/regression.py --seeds 8
 """
 
 import argparse
@@ -32,14 +32,14 @@ def changes(file: Path, method: str) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=6, help="of each scenario, from 0")
+    parser.add_argument("--seeds", type=int, default=8, help="of each scenario, from 0")
     parser.add_argument("--cpus", nargs="*", default=["all"], help="as other_cpu.py names them")
-    parser.add_argument("--no-changes", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder, files = Path(scratch), []
         os.chdir(folder)
         for name, method in GAINS.items():
+            untried = True
             for seed in range(options.seeds):
                 file = Path(f"{name.replace('/', '-')}-{seed}.yaml")
                 file.write_text(f"extends: {name}\nseed: {seed}\n")
@@ -49,10 +49,11 @@ def main() -> None:
                     continue
                 files.append(file)
                 print(f"{file}: {case.reference.stat().st_size:,} bytes", *case.notes, flush=True)
-                for change in changes(file, method) if seed == 0 and not options.no_changes else ():
+                for change in changes(file, method) if untried else ():
                     (case,) = regress([file], overrides=[change]).results
                     share = f"{case.worst.share:.3g} of the tolerance of {case.worst.signal}"
                     print(f"  {change}: {case.status}, {share}", flush=True)
+                untried = False
         for cpu in options.cpus:
             command = [sys.executable, OTHER_CPU, cpu, *files]
             for case in json.loads(subprocess.run(command, capture_output=True).stdout)["results"]:

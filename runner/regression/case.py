@@ -112,8 +112,8 @@ def record(template: Template) -> CaseResult:
     elif differences := _replayed(fresh, rerun)[1].differences:
         result.problems.append(f"it does not replay: {differences[0].describe()}")
         result.notes.append(
-            "nothing was recorded: the controller depends on more than its messages, such as pixels"
-            " or a clock; if that is meant, take `replay` out of `regress.checks`"
+            "nothing was recorded: the controller magnifies rounding, or reads pixels or a clock;"
+            " widen `replay/...` under `regress.tolerances`, or drop `replay` from `regress.checks`"
         )
         return result
     write_whole(path, packed(fresh))

@@ -199,14 +199,15 @@ def _signal(
     times_ns, values = series.time_ns[finite], series.values[finite]
     if tolerances.of(name).ignore or not len(values):
         return
-    peak = float(tube.sizes(values).max())
-    blind, seeing = (tolerances.of(name, peak, perceiving) for perceiving in (False, True))
+    rotation = name.endswith(ROTATION)
+    span = tube.travel(values, rotation=rotation)
+    blind, seeing = (tolerances.of(name, span, perceiving) for perceiving in (False, True))
     other = actual.signals.get(name)
     if other is None or other.values.shape[1] != values.shape[1]:
         got = "no such signal" if other is None else _plain(other.values[0])
         yield located(expected, int(times_ns[0]), name, expected=_plain(values[0]), actual=got)
         return
-    rotation, slack_ns, reported = name.endswith(ROTATION), to_ns(tolerances.slack_s), False
+    slack_ns, reported = to_ns(tolerances.slack_s), False
     for pair in pairs:
         start_ns, shift_ns = pair.expected.start_ns, pair.actual.start_ns - pair.expected.start_ns
         both_ns = min(pair.expected.duration_ns, pair.actual.duration_ns)

@@ -113,6 +113,7 @@ def _signal(
     both.plot(*_line(moved), linewidth=1)
     both.set_title(name + (", as a turn from its start (deg)" if rotation else ""), loc="left")
     apart.plot(*_line(gaps), color="0.2", linewidth=1)
+    apart.axhline(0, color="0.6", linewidth=0.8)  # Keeps zero in view.
     apart.set_title("distance between them" + (" (deg)" if rotation else ""), loc="left")
 
 

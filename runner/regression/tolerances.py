@@ -7,16 +7,17 @@ runs. That hides a small change of gain, which the replay check catches, having 
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from ...scenarios.regress import RegressSection, Tolerance
 from .trajectory import ROTATION
 
 REPLAY = "replay/"  # Before a name, it addresses the replay check.
-REPLAYED = Tolerance(abs=1e-5, rel=1e-5)
 
-_OF_PEAK = 0.05  # For a unit that is not listed, as a share of the signal's largest size.
+# Far above rounding, since an iterative solver in a controller may stop a step earlier or later.
+_REPLAYED_COMMAND_SPAN, _REPLAYED_SIGNAL_SPAN, _ROUNDING = 0.001, 0.01, 1e-5
+_SPAN, _SIZE = 0.05, 0.01  # Where the unit says nothing: shares of the span and of the value.
 _METRICS = {"m": 0.0003, "mm": 0.3, "rad": math.radians(0.2), "deg": 0.2, "s": 0.75, "n": 10.0}
 _METRIC_SHARE = 0.25
 _TIMING = Tolerance(abs=0.015, rel=0.1)
@@ -58,11 +59,11 @@ _SEEING = _Room(
 class Tolerances:
     stated: Mapping[str, Tolerance]
     slack_s: float
-    default: Tolerance | None = None  # For every signal, in place of those by unit.
+    default: Callable[[str, float, bool], Tolerance]
 
     @classmethod
     def closed_loop(cls, section: RegressSection) -> "Tolerances":
-        return cls(section.tolerances, section.slack_s)
+        return cls(section.tolerances, section.slack_s, _closed_loop)
 
     @classmethod
     def replayed(cls, section: RegressSection) -> "Tolerances":
@@ -72,14 +73,14 @@ class Tolerances:
             for pattern, tolerance in section.tolerances.items()
             if pattern.startswith(REPLAY) or tolerance.ignore
         }
-        return cls(stated, 0.0, REPLAYED)
+        return cls(stated, 0.0, _replayed)
 
-    def of(self, name: str, peak: float = 0.0, perceiving: bool = False) -> Tolerance:
-        """`peak` is the largest size that the signal has in the reference."""
+    def of(self, name: str, span: float = 0.0, perceiving: bool = False) -> Tolerance:
+        """`span` is how far the signal moves in the whole of the reference."""
         for pattern, tolerance in reversed(list(self.stated.items())):
             if matches(name, pattern):
                 return tolerance
-        return self.default or _default(name, peak, perceiving)
+        return self.default(name, span, perceiving)
 
 
 def matches(name: str, pattern: str) -> bool:
@@ -89,7 +90,12 @@ def matches(name: str, pattern: str) -> bool:
     return re.fullmatch(first + middle + (f".*{rest[-1]}" if rest else ""), name) is not None
 
 
-def _default(name: str, peak: float, perceiving: bool) -> Tolerance:
+def _replayed(name: str, span: float, perceiving: bool) -> Tolerance:
+    share = _REPLAYED_SIGNAL_SPAN if name.startswith("signal/") else _REPLAYED_COMMAND_SPAN
+    return Tolerance(abs=_ROUNDING + share * span, rel=_ROUNDING)
+
+
+def _closed_loop(name: str, span: float, perceiving: bool) -> Tolerance:
     source, room = name.partition("/")[0], _SEEING if perceiving else _BLIND
     if source == "state":
         return room.duration
@@ -98,13 +104,14 @@ def _default(name: str, peak: float, perceiving: bool) -> Tolerance:
     if source == "timing":
         return _TIMING
     if source == "signal":
-        return Tolerance(abs=_OF_PEAK * peak, travel=room.estimate_travel)
+        return Tolerance(abs=_ROUNDING + _SPAN * span, rel=_SIZE, travel=room.estimate_travel)
     places = _in_each_unit(room.length_mm, room.angle_deg, "") | {ROTATION: room.angle_deg}
     rates = _in_each_unit(room.speed_mm_s, room.turn_rate_deg_s, "_s")
     if unit := _unit(name, rates):
         return Tolerance(abs=rates[unit], travel=room.rate_travel)
-    size = places.get(_unit(name, places), _OF_PEAK * peak)
-    return Tolerance(abs=size, travel=room.place_travel)
+    if unit := _unit(name, places):
+        return Tolerance(abs=places[unit], travel=room.place_travel)
+    return Tolerance(abs=_ROUNDING + _SPAN * span, rel=_SIZE, travel=room.place_travel)
 
 
 def _in_each_unit(mm: float, deg: float, per: str) -> dict[str, float]:

@@ -10,3 +10,8 @@ require:  # The accuracy that the paper reports.
   nozzle_error_deg: {max: 1.5}
   adapter_error_mm: {max: 0.5}
   adapter_error_deg: {max: 1.5}
+
+regress:
+  tolerances:  # On a flat target, the last bit of EPnP's input can move its tilt by a degree.
+    replay/command/*: {abs: 0.002, travel: 0.015}
+    replay/signal/*: {ignore: true}
