@@ -27,6 +27,8 @@ from .trajectory import Collector, Trajectory, ending_of
 
 Status = Literal["passed", "failed", "error", "recorded"]
 
+_FEWEST_PERIODS = 25
+
 
 @dataclass(kw_only=True)
 class CaseResult:
@@ -109,7 +111,10 @@ def record(template: Template) -> CaseResult:
         return result
     if "replay" not in section.checks:
         fresh = replace(fresh, inputs=())
-    elif differences := _replayed(fresh, rerun)[1].differences:
+    elif steady := _steady_inputs(fresh, rerun):
+        fresh = replace(fresh, inputs=steady)
+    else:
+        differences = _replayed(fresh, rerun)[1].differences
         result.problems.append(f"it does not replay: {differences[0].describe()}")
         result.notes.append(
             "nothing was recorded: the controller magnifies rounding, or reads pixels or a clock;"
@@ -119,9 +124,23 @@ def record(template: Template) -> CaseResult:
     write_whole(path, packed(fresh))
     kept = load_reference(path).inputs
     if kept and (last_ns := next(decoded(kept[-1:]))[0]) < fresh.trajectory.phases[-1].end_ns - 1:
-        result.notes.append(f"the replay check covers the first {to_s(last_ns):.1f} s, as fits")
+        result.notes.append(f"the replay check covers the first {to_s(last_ns):.1f} s")
     result.status = "recorded"
     return result
+
+
+def _steady_inputs(fresh: Reference, rerun: _Rerun) -> Sequence[bytes]:
+    """The first inputs, for as long as the controller replays them; none if that is too few.
+
+    With no plant to answer it, a controller may be unstable, and rounding then grows without end.
+    """
+    count = len(fresh.inputs)
+    while _replayed(replace(fresh, inputs=fresh.inputs[:count]), rerun)[1].differences:
+        count = count * 2 // 3
+        if count < _FEWEST_PERIODS:
+            return ()
+    # What only just holds here might not on another CPU.
+    return fresh.inputs[: count if count == len(fresh.inputs) else count * 4 // 5]
 
 
 def _rerun(template: Template) -> _Rerun:

@@ -139,6 +139,13 @@ def test_a_controller_that_does_not_replay_is_told_so(scenario, monkeypatch):
     assert regress(scenario, update=True).passed and regress(scenario).passed
 
 
+def test_a_controller_that_drifts_with_no_plant_is_replayed_for_a_while(scenario, monkeypatch):
+    noise = np.random.default_rng(0)
+    alter_decisions(monkeypatch, lambda t, d: replace(d, signals={"x": noise.random() * (t > 1e9)}))
+    assert "covers the first 0." in only(scenario, update=True).notes[0]
+    assert not any(each.replayed for each in only(scenario).differences)
+
+
 def test_a_folder_is_searched_and_one_bad_file_hides_no_other(scenario):
     Path("deep").mkdir()
     Path("deep/broken.YML").write_text("extends: [\x01\n")
