@@ -11,12 +11,14 @@ from typing import Annotated
 import typer
 
 from ...core.errors import TwinyardError
+from ..threads import THREAD_VARIABLES
 from .output import divert_native_output
 
 # Each module has a Typer `app`. One with a name becomes a group, such as `twinyard model`.
 COMMAND_MODULES = (
     "scenarios",
     "run",
+    "campaign",
     "regression",
     "report",
     "doctor",
@@ -24,14 +26,6 @@ COMMAND_MODULES = (
     "model",
 )
 
-# The matrices and images are small: more threads only contend with each other and other runs.
-_THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "OPENCV_FOR_THREADS_NUM",
-)
 _REPEAT_GRACE_S = 2.0
 
 
@@ -84,7 +78,7 @@ def _interrupt_on_signals() -> None:
 
 
 def main() -> None:
-    for variable in _THREAD_VARIABLES:
+    for variable in THREAD_VARIABLES:
         os.environ.setdefault(variable, "1")
     divert_native_output()
     _interrupt_on_signals()

@@ -1,0 +1,1 @@
+"""Many runs of one scenario: by seed, across variants, or in search of its worst case."""
