@@ -4,6 +4,8 @@
     python benchmarks/hardware.py stops --repeats 5
     python benchmarks/hardware.py slow-stage --stage-ms 500
     python benchmarks/hardware.py guard
+    python benchmarks/hardware.py flights --seeds 3 [--firmware ardupilot] [--delay-ms 20]
+    python benchmarks/hardware.py flight-stops --repeats 3 [--firmware ardupilot]
 
 Each prints one JSON object, and exits 1 if what it must show does not hold.
 """
@@ -49,13 +51,20 @@ AT_THE_DEVICE = {
     "e-stop": "arm estop",
 }
 UNRAMPED = ("cut link", "e-stop")
+IN_FLIGHT = {
+    "garbage on the link": "autopilot garbage",
+    "silent angle sensor": "swing_sensor cut",
+    "frozen camera": "down_camera freeze",
+    "pilot's switch": "autopilot mode position",
+}
+HOVER_WINDOW_S = 5.0
 
 
 class Emulator:
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, scenario):
         self.folder, self.rig, self._log = folder, folder / "rig.yaml", folder / "bytes.jsonl"
-        command = [*TWINYARD, "emulate", SCENARIO, "--rig", self.rig, "--log", self._log, "--json"]
-        self.process = spawn(*command, *options)
+        command = [*TWINYARD, "emulate", scenario, "--rig", self.rig, "--log", self._log, "--json"]
+        self.process = spawn(*command, "--truth", folder / "truth.jsonl", *options)
         while not self.rig.exists():
             assert self.process.poll() is None, "the emulator did not start"
             time.sleep(0.05)
@@ -76,6 +85,17 @@ class Emulator:
                 rows.append((entry["time_s"], *struct.unpack_from("<f", frame, 72)))
         return np.array(rows)
 
+    def arrivals(self, message_id):
+        """When each MAVLink frame of a type arrived."""
+        entries = map(json.loads, self._log.read_text().split("\n")[:-1])
+        frames = (each for each in entries if each["link"].endswith("mavlink") and "hex" in each)
+        return np.array([f["time_s"] for f in frames if f["hex"][14:20] == f"{message_id:02x}0000"])
+
+    def path(self, body):
+        """Rows of time, x, y and z."""
+        entries = map(json.loads, (self.folder / "truth.jsonl").read_text().splitlines())
+        return np.array([(entry["time_s"], *entry[body]) for entry in entries])
+
 
 def spawn(*command):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
@@ -83,9 +103,9 @@ def spawn(*command):
 
 
 @contextmanager
-def emulator(*options):
+def emulator(*options, scenario=SCENARIO):
     with tempfile.TemporaryDirectory() as folder:
-        started = Emulator(Path(folder), *options)
+        started = Emulator(Path(folder), *options, scenario=scenario)
         try:
             yield started
         finally:
@@ -255,6 +275,99 @@ def slow_stage(args):
     }
 
 
+def flights(args):
+    """The hover's error is the load's true distance from the H, over our last 5 s of attitudes."""
+    runs, network = [], ("--delay-ms", args.delay_ms, "--jitter-ms", args.jitter_ms)
+    for seed in range(args.first, args.first + args.seeds):
+        options = "--seed", seed, "--firmware", args.firmware, *network
+        with emulator(*options, scenario="payload") as twin:
+            out = twin.folder / "run"
+            options = "--hardware", twin.rig, "--arm", "--seed", seed, "--out", out, "--json"
+            summary = json.loads(spawn(*TWINYARD, "run", "payload", *options).communicate()[0])
+            truth, path, sent = twin.finish(), twin.path("payload"), twin.arrivals(82)
+            replayed = spawn(*TWINYARD, "replay", out)
+            replayed.communicate()
+        scenario = load("payload").draw(seed)
+        hover = path[(path[:, 0] > sent[-1] - HOVER_WINDOW_S) & (path[:, 0] <= sent[-1]), 1:3]
+        error_mm = 1e3 * np.sqrt(np.square(hover - scenario.world.target_m).sum(axis=1).mean())
+        sound = not truth["metrics"]["slack"] and not truth["metrics"]["collisions"]
+        runs.append(
+            {
+                "seed": seed,
+                "passed": bool(summary["ending"] == "finished" and error_mm <= 50 and sound),
+                "hover_error_mm": round(float(error_mm), 1),
+                **{key: summary[key] for key in ("ending", "reason", "sim_time_s", "late_periods")},
+                "peak_swing_deg": round(truth["metrics"]["peak_swing_deg"], 1),
+                "longest_gap_ms": round(1e3 * float(np.diff(sent).max())),
+                "left_in": truth["devices"]["autopilot"]["mode"],
+                "emulator_lag_s": truth["worst_lag_s"],
+                "replays": replayed.returncode == 0,
+            }
+        )
+        print(runs[-1], file=sys.stderr)
+    return {"ok": all(run["passed"] and run["replays"] for run in runs), "runs": runs}
+
+
+def cruise(args):
+    """The runner that `flight-stops` starts: the mission, with trouble after 3 s."""
+    with HardwareRun(load("payload"), args.rig, arm=True, out=args.rig.parent / "run") as run:
+        step, announced = run.episode.controller.step, []
+
+        def troubled(now_ns, inbox):
+            decision = step(now_ns, inbox)
+            if now_ns > 3e9 and decision.commands and not announced:
+                announced.append(print(time.time(), flush=True))
+                if args.trouble == "exception":
+                    raise RuntimeError("on purpose")
+                while args.trouble == "hang":
+                    pass
+            return decision
+
+        run.episode.controller.step = troubled
+        sys.exit(run.drive().exit_status)
+
+
+def stop_flight_once(cause, firmware):
+    with emulator("--firmware", firmware, scenario="payload") as twin, ExitStack() as stack:
+        runner = spawn(sys.executable, __file__, "cruise", twin.rig, "--trouble", cause)
+        stack.callback(runner.kill)
+        cause_s = float(runner.stdout.readline())
+        if cause not in IN_CONTROLLER:
+            time.sleep(np.random.default_rng().uniform(0, 0.1))
+            cause_s = time.time()
+            runner.send_signal(SIGNALS[cause]) if cause in SIGNALS else twin.act(IN_FLIGHT[cause])
+        status = runner.wait(30)
+        time.sleep(2.0)
+        truth, path = twin.finish(), twin.path("quadrotor")
+        attitudes, holds = twin.arrivals(82), twin.arrivals(84)
+    after = path[path[:, 0] >= cause_s, 1:]
+    held = holds[holds > max(attitudes[-1], cause_s)]
+    # After the pilot's switch, what counts is when we fall silent.
+    answer_s = max(attitudes[-1], holds[-1]) if cause == "pilot's switch" else held[0]
+    autopilot = truth["devices"]["autopilot"]
+    wanted_mode = "position" if cause == "pilot's switch" else "hold"
+    return {
+        "answer_ms": 1e3 * (answer_s - cause_s),
+        "travel_mm": 1e3 * np.linalg.norm(after - after[0], axis=1).max(),
+        "wrong_end": not autopilot["armed"] or autopilot["mode"] != wanted_mode,
+        "exit_status": status,
+    }
+
+
+def flight_stops(args):
+    table = {}
+    for cause in args.cause or (*SIGNALS, *IN_CONTROLLER, *IN_FLIGHT):
+        trials = [stop_flight_once(cause, args.firmware) for _ in range(args.repeats)]
+        table[cause] = {key: round(float(max(t[key] for t in trials))) for key in trials[0]}
+        print(cause, table[cause], file=sys.stderr)
+    ages_ms = {"silent angle sensor": 150, "frozen camera": 360}  # Timed from the cause, not these.
+    ok = all(
+        row["answer_ms"] <= BRAKE_WITHIN_MS + ages_ms.get(cause, 0) and not row["wrong_end"]
+        for cause, row in table.items()
+    )
+    return {"ok": ok, "worst_of": args.repeats, "causes": table}
+
+
 class Playback:
     """A rig that costs next to nothing, so that what is timed is the guard."""
 
@@ -303,14 +416,23 @@ def main():
         (slow_stage, {"--stage-ms": 500}),
         (guard, {}),
         (sweep, {"--stage-ms": 0}),
+        (flights, {"--seeds": 3, "--first": 0, **network}),
+        (flight_stops, {"--repeats": 3}),
+        (cruise, {}),
     ):
         command = commands.add_parser(action.__name__.replace("_", "-"))
         command.set_defaults(action=action)
         for name, default in numbers.items():
             command.add_argument(name, type=int, default=default)
-    commands.choices["stops"].add_argument("--cause", action="append")
-    commands.choices["sweep"].add_argument("rig", type=Path)
-    commands.choices["sweep"].add_argument("--trouble")
+    for name in ("stops", "flight-stops"):
+        commands.choices[name].add_argument("--cause", action="append")
+    for name in ("flights", "flight-stops"):
+        commands.choices[name].add_argument(
+            "--firmware", choices=("px4", "ardupilot"), default="px4"
+        )
+    for name in ("sweep", "cruise"):
+        commands.choices[name].add_argument("rig", type=Path)
+        commands.choices[name].add_argument("--trouble")
     args = parser.parse_args()
     result = args.action(args)
     print(json.dumps(result, indent=2))

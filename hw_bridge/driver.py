@@ -49,6 +49,10 @@ class Driver:
     def read(self) -> list[Message]:
         return [self._readings.popleft() for _ in range(len(self._readings))]
 
+    def read_at(self, now_ns: int) -> list[Message]:
+        """For the period that begins at `now_ns`. A driver may resample its readings to suit."""
+        return self.read()
+
     def write(self, command: Command, stamp_ns: int) -> None:
         """Hand over the command of the period that began at `stamp_ns`."""
         raise TypeError(f"{type(self).__name__} takes no commands")

@@ -79,7 +79,7 @@ class DriverRig:
                     captured_ns=reading.captured_ns - self._epoch_ns,
                     delivered_ns=reading.delivered_ns - self._epoch_ns,
                 )
-                for reading in self.drivers[name].read()
+                for reading in self.drivers[name].read_at(self._epoch_ns + self.now_ns)
                 if reading.captured_ns >= self._epoch_ns
             )
             while arrived and arrived[0].delivered_ns <= self.now_ns:

@@ -8,13 +8,16 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Any, TypeAlias, cast
 
 from ..core.kinematics import SerialArm
 from ..core.messages import Command, Message
 
 LOOPBACK = "127.0.0.1"
 MAX_UNSENT_BYTES = 1 << 20  # Past this, a client that does not read loses what is sent to it.
+FORGET_S = 5.0  # A UDP client that is silent for this long is sent no more.
+
+Peer: TypeAlias = tuple[str, int]
 
 
 @dataclass
@@ -25,7 +28,7 @@ class Network:
     jitter_s: float = 0.0  # A further delay, drawn evenly up to this.
     log: IO[str] | None = None
     draws: random.Random = field(default_factory=random.Random)
-    connections: set["Connection"] = field(default_factory=set)
+    connections: set["Connection | DatagramPort"] = field(default_factory=set)
     _cut: set[str] = field(default_factory=set)
     _servers: list[asyncio.Server] = field(default_factory=list)
 
@@ -45,6 +48,14 @@ class Network:
 
         self._servers.append(await asyncio.start_server(accept, LOOPBACK, 0))
         return int(self._servers[-1].sockets[0].getsockname()[1])
+
+    async def listen_udp(self, link: str, receive: Callable[[bytes, Peer], None]) -> "DatagramPort":
+        """Serve UDP clients on a free loopback port."""
+        port = DatagramPort(self, link, receive)
+        loop = asyncio.get_running_loop()
+        await loop.create_datagram_endpoint(lambda: port, local_addr=(LOOPBACK, 0))
+        self.connections.add(port)
+        return port
 
     def cut(self, target: str) -> None:
         """Pull the cable of a link, or of all of a device's links: silence, with no hang-up."""
@@ -140,6 +151,47 @@ class Connection:
             self._writer.write(data)
 
 
+class DatagramPort(asyncio.DatagramProtocol):
+    """Sends to every client that it has lately heard from."""
+
+    def __init__(self, network: Network, link: str, receive: Callable[[bytes, Peer], None]) -> None:
+        self.link = link
+        self._network, self._receive = network, receive
+        self._clients: dict[Peer, tuple[float, _Lane]] = {}  # When each was heard, and its way in.
+        self._outward = _Lane(network, self._write)
+
+    @property
+    def number(self) -> int:
+        return int(self._transport.get_extra_info("sockname")[1])
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.DatagramTransport, transport)
+
+    def datagram_received(self, data: bytes, addr: tuple[Any, ...]) -> None:
+        known = self._clients.get(addr)
+        lane = known[1] if known else _Lane(self._network, lambda data: self._arrive(data, addr))
+        self._clients[addr] = time.monotonic(), lane
+        lane.carry(data)
+
+    def send(self, data: bytes) -> None:
+        self._outward.carry(data)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def _arrive(self, data: bytes, peer: Peer) -> None:
+        if self._network.carries(self.link):
+            self._network.note(self.link, hex=data.hex())
+            self._receive(data, peer)
+
+    def _write(self, data: bytes) -> None:
+        for peer, (heard_s, _) in list(self._clients.items()):
+            if time.monotonic() - heard_s > FORGET_S:
+                del self._clients[peer]
+            elif self._network.carries(self.link) and not self._transport.is_closing():
+                self._transport.sendto(data, peer)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Station:
     """One device of the twin, as its emulator is told of it."""
@@ -151,10 +203,11 @@ class Station:
     latency_s: float
     arm: SerialArm | None = None
     options: Mapping[str, str] = field(default_factory=dict)  # Such as `byte_order`.
+    emulators: Mapping[str, "Emulator"] = field(default_factory=dict)  # All of the rig's.
 
 
 class Emulator:
-    """Serves one simulated device. All but `command` and `wanted` run on the network's thread."""
+    """Serves one simulated device. Only `command`, `wanted` and `steered` run on the twin's thread."""
 
     def __init__(self, station: Station) -> None:
         self.station = station
@@ -163,6 +216,11 @@ class Emulator:
     @property
     def wanted(self) -> bool:
         """Whether anyone would see a reading, for devices that are sampled only on demand."""
+        return True
+
+    @property
+    def steered(self) -> bool:
+        """False while the device is left to its own control, as an aircraft is to its pilot's."""
         return True
 
     async def start(self, first: Message) -> dict[str, Any]:

@@ -13,14 +13,21 @@ from ..core.settings import Number, Section
 from ..core.typed_file import read_typed, refusal
 from ..core.yaml_file import Key, read_yaml
 from .camera.settings import OpenCvCameraSettings
+from .mavlink.settings import AutopilotSettings, SwingSensorSettings
 from .motoros.settings import MotoRosArmSettings, MotoRosGripperSettings
 from .settings import DriverSettings
 
 VERSION = 1
-EXAMPLE = Path(__file__).parent / "example_rig.yaml"
+EXAMPLES = Path(__file__).parent / "example_rigs"  # One for each task, by its name.
 
 # Every driver. The first of each kind is the one that is emulated, unless a task names another.
-AnyDriver = MotoRosArmSettings | MotoRosGripperSettings | OpenCvCameraSettings
+AnyDriver = (
+    MotoRosArmSettings
+    | MotoRosGripperSettings
+    | OpenCvCameraSettings
+    | AutopilotSettings
+    | SwingSensorSettings
+)
 
 DRIVERS: dict[str, type[DriverSettings]] = {
     get_args(settings.model_fields["driver"].annotation)[0]: settings

@@ -42,6 +42,8 @@ def real_devices(rig: RigFile, scenario: Scenario, wiring: Wiring) -> dict[str, 
             "stop_after_s": stop_s,
             "speed_scale": device.limits.speed_scale or device.default_speed_scale,
             "acceleration_rad_s2": device.limits.joint_acceleration_rad_s2,
+            "tilt_deg": device.limits.most_tilt_deg,
+            "speed_m_s": device.limits.top_speed_m_s,
         }
         devices[name] = GuardedDevice(
             kind=device.kind,

@@ -9,17 +9,19 @@ from .limiter import GuardedDevice, Violation
 
 LEAST_THRUST, MOST_THRUST = 0.5, 1.7  # Of the hover thrust.
 _HOLD_LIFE_NS = to_ns(0.5)
+_REPEAT_NS = to_ns(0.25)  # A tilt that nobody renews is a runaway, whatever its expiry says.
 
 
 class FlightLimiter:
     def __init__(self, device: GuardedDevice, period_ns: int) -> None:
         limits = device.limits
-        self._tilt_rad = math.radians(limits.tilt_deg or 30.0)
-        self._speed_m_s = limits.speed_m_s or 3.0
+        self._tilt_rad = math.radians(limits.most_tilt_deg)
+        self._speed_m_s = limits.top_speed_m_s
         self._low = limits.workspace_min_m or (-math.inf,) * 3
         self._high = limits.workspace_max_m or (math.inf,) * 3
         self._breach: str | None = None
         self._last: AttitudeTarget | None = None  # None while the autopilot has the aircraft.
+        self._repeat_until_ns = 0
 
     @property
     def at_rest(self) -> bool:
@@ -35,7 +37,9 @@ class FlightLimiter:
             self._breach = f"flies faster than {self._speed_m_s:g} m/s"
 
     def run(self, command: Command | None, now_ns: int) -> Command | None:
-        if command is None and self._last is not None and self._last.expires_ns >= now_ns:
+        if command is not None:
+            self._repeat_until_ns = min(command.expires_ns, now_ns + _REPEAT_NS)
+        elif now_ns <= self._repeat_until_ns:
             command = self._last
         if command is None or isinstance(command, HoldPosition):
             return self.stop(now_ns)

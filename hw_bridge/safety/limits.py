@@ -63,6 +63,14 @@ class Limits(Section):
     def joint_acceleration_rad_s2(self) -> float:
         return self.acceleration_rad_s2 or 12.0
 
+    @property
+    def most_tilt_deg(self) -> float:
+        return self.tilt_deg or 30.0
+
+    @property
+    def top_speed_m_s(self) -> float:
+        return self.speed_m_s or 3.0
+
     def ages_s(self, rate_hz: float, latency_s: float) -> tuple[float, float]:
         """The ages at which a sensor with this timing causes a hold, and a stop."""
         hold_s = self.hold_after_s or latency_s + 2 / rate_hz + 0.1

@@ -105,7 +105,12 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: inbox.put(Stop("the guard process was told to end")))
     sys.setswitchinterval(0.001)
-    rig = DriverRig(setup.drivers)
+    try:
+        rig = DriverRig(setup.drivers)
+    except TwinyardError as problem:  # Such as a driver's missing library.
+        pipe.send(Report(error=problem))
+        pipe.close()
+        return
     report = Report()
     try:
         supervisor = Supervisor(rig, setup, pipe.send, lambda wait_s: inbox.get(timeout=wait_s))

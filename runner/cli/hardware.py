@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
     from ...core.taught import Waypoint
 
 app = typer.Typer()
+
+
+class Firmware(StrEnum):
+    px4 = "px4"
+    ardupilot = "ardupilot"
 
 
 def announce_guard(tick: "Tick") -> None:
@@ -46,6 +52,12 @@ def emulate(
     delay_ms: Annotated[int, _milliseconds("--delay-ms", "Added to every message, each way.")] = 0,
     jitter_ms: Annotated[int, _milliseconds("--jitter-ms", "A random delay, up to this, too.")] = 0,
     big_endian: Annotated[bool, typer.Option("--big-endian", help="As an FS100 is.")] = False,
+    firmware: Annotated[
+        Firmware, typer.Option("--firmware", help="An aircraft's autopilot.")
+    ] = Firmware.px4,
+    truth: Annotated[
+        Path | None, typer.Option("--truth", metavar="FILE", help="Append where each body is.")
+    ] = None,
     log: Annotated[
         Path | None, typer.Option("--log", metavar="FILE", help="Append every byte received.")
     ] = None,
@@ -67,16 +79,20 @@ def emulate(
     clear_rig_file(rig)
     with ExitStack() as stack:
         try:
-            log_file = stack.enter_context(log.open("a", encoding="utf-8")) if log else None
+            log_file, truth_file = (
+                stack.enter_context(path.open("a", encoding="utf-8")) if path else None
+                for path in (log, truth)
+            )
         except OSError as error:
-            raise InputError(f"{log}: cannot be written: {error.strerror}") from None
+            raise InputError(f"{error.filename}: cannot be written: {error.strerror}") from None
         emulated = EmulatedRig(
             template,
             seed,
             delay_s=delay_ms / 1000,
             jitter_s=jitter_ms / 1000,
             log=log_file,
-            options={"byte_order": "big" if big_endian else "little"},
+            truth_log=truth_file,
+            options={"byte_order": "big" if big_endian else "little", "firmware": firmware.value},
         )
         stack.enter_context(closing(emulated))
         end = threading.Event()
@@ -111,7 +127,8 @@ def _print_truth(summary: dict[str, Any]) -> None:
         if name in rows:
             rows[name] += f"  ({verdict.status}: {verdict.wanted})"
     for device, counts in summary["devices"].items():
-        rows |= {f"{device}.{name}": shown(value) for name, value in counts.items()}
+        for name, value in counts.items():
+            rows[f"{device}.{name}"] = value if isinstance(value, str) else shown(value)
     rows |= {key: shown(summary[key]) for key in ("sim_time_s", "worst_lag_s")}
     for name, text in rows.items():
         print(f"{name:<{max(map(len, rows))}}  {text}")
@@ -148,8 +165,12 @@ def teach(
 
 
 @app.command("example-rig")
-def example_rig() -> None:
+def example_rig(task: Annotated[str, typer.Argument(help="The task to fit.")] = "refuel") -> None:
     """Print a commented rig file to start from."""
-    from ...hw_bridge.rig_file import EXAMPLE
+    from ...core.typed_file import suggestion
+    from ...hw_bridge.rig_file import EXAMPLES
 
-    print(EXAMPLE.read_text(encoding="utf-8"), end="")
+    examples = {path.stem: path for path in sorted(EXAMPLES.glob("*.yaml"))}
+    if task not in examples:
+        raise InputError(f"there is no example rig for {task!r} {suggestion(task, examples)}")
+    print(examples[task].read_text(encoding="utf-8"), end="")

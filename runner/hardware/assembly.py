@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from contextlib import closing
 
 from ...core.clock import to_ns
 from ...core.errors import DeviceError
@@ -18,6 +19,7 @@ from ..episode import Assembly
 from ..guarding import real_devices
 from .perception import WorkerPerception
 
+REHEARSED_PERIODS = 10
 SHADOW_TIMEOUT_S = 5.0  # Nothing moves, so a slow computer is counted rather than stopped.
 
 
@@ -73,7 +75,12 @@ def _taught(rig: RigFile, scenario: Scenario, wiring: Wiring, arm: bool) -> Taug
 
 def _rehearse(wiring: Wiring, taught: Taught) -> None:
     """Load and compile what the run will need, on copies that are then thrown away."""
-    wiring.controller(taught)
+    controller = wiring.controller(taught)
+    if not wiring.teaching_plan:  # With nothing taught, the twin supplies the readings.
+        with closing(wiring.simulation()) as twin:
+            for period in range(1, REHEARSED_PERIODS):
+                twin.write(controller.step(twin.now_ns, twin.read()).commands)
+                twin.advance(period * wiring.period_ns)
     for stage in wiring.stages(taught).values():
         for waypoint in wiring.teaching_plan:
             if waypoint.camera == stage.camera:

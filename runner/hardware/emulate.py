@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import hashlib
+import json
 import pkgutil
 import random
 import shutil
@@ -16,7 +17,7 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 
-from ...core.clock import to_ns, to_s
+from ...core.clock import Ticker, to_ns, to_s
 from ...core.errors import InputError
 from ...core.interfaces import Decision, Tick
 from ...core.messages import Message
@@ -26,6 +27,7 @@ from ...core.yaml_file import to_yaml
 from ...hw_bridge.emulator import Emulator, Network, Station
 from ...hw_bridge.rig_file import VERSION, RigFile, emulated_driver
 from ...scenarios.loader import Template
+from ...sim.faults import FaultyRig
 from ..run_folder import write_whole
 from ..verdict import judge, plain_metrics
 
@@ -33,6 +35,7 @@ HEADER = "# Written by `twinyard emulate`, which may replace it. Its ports die w
 NAME = "emulator"
 # The twin is computed this far ahead of what clients see, so that drawing delays no reading.
 LEAD_NS = to_ns(0.03)
+TRUTH_HZ = 20
 
 Result = TypeVar("Result")
 
@@ -48,17 +51,24 @@ class EmulatedRig:
         delay_s: float = 0.0,
         jitter_s: float = 0.0,
         log: IO[str] | None = None,
+        truth_log: IO[str] | None = None,
         options: Mapping[str, str] | None = None,
     ) -> None:
         self._template, task = template, template.task
         self._scenario = scenario = template.draw(seed)
+        for index, fault in enumerate(scenario.faults):
+            if fault.in_state is not None:
+                cause = "an emulator cannot see the mission's state; use at_s, or --set faults=[]"
+                raise InputError(template.tree.describe(("faults", index, "in_state"), cause))
         self._wiring = wiring = task.wire(scenario)
         self._taught = wiring.teach_in_simulation()
         self._twin = twin = wiring.simulation()
+        self._faulty = FaultyRig(twin, scenario.faults, scenario.seed)
         self._scorers = wiring.scorers(twin)
         self._network = Network(delay_s, jitter_s, log, random.Random(scenario.seed))
         self._epoch_ns: int | None = None
         self._worst_lag_ns = 0
+        self._truth_log = truth_log
         self._emulators: dict[str, Emulator] = {}
         for name, kind in task.devices.items():
             station = Station(
@@ -69,6 +79,7 @@ class EmulatedRig:
                 latency_s=to_s(twin.devices[name].latency_ns),
                 arm=wiring.arms.get(name),
                 options=options or {},
+                emulators=self._emulators,
             )
             reference = emulated_driver(kind, task.drivers.get(name)).emulator_class
             self._emulators[name] = pkgutil.resolve_name(reference)(station)
@@ -101,21 +112,27 @@ class EmulatedRig:
         sys.setswitchinterval(0.001)
         gc.freeze()
         self._epoch_ns = time.monotonic_ns() - twin.now_ns
-        due_ns, decision = twin.now_ns, Decision(state="emulated")
+        due_ns, bodies, logging = twin.now_ns, self._template.task.bodies, Ticker(TRUTH_HZ)
         while not end.is_set():
             time.sleep(max(0.0, to_s(twin.now_ns - self._clock())))
             self._worst_lag_ns = max(self._worst_lag_ns, self._clock() - twin.now_ns)
-            twin.watch({name for name, emulator in emulators.items() if emulator.wanted})
+            self._faulty.watch({name for name, emulator in emulators.items() if emulator.wanted})
             commands = {name: emulator.command(twin.now_ns) for name, emulator in emulators.items()}
-            twin.write({name: each for name, each in commands.items() if each is not None})
+            self._faulty.write({name: each for name, each in commands.items() if each is not None})
             due_ns += period_ns
-            twin.advance(due_ns)
-            inbox = twin.read()
+            self._faulty.advance(due_ns)
+            inbox = self._faulty.read()
             for name, readings in inbox.items():
                 for reading in readings:
                     self._loop.call_soon_threadsafe(self._publish_when_due, name, reading)
+            steered = all(emulator.steered for emulator in emulators.values())
+            decision = Decision(state="emulated" if steered else "released")
             for scorer in self._scorers:
                 scorer.observe(Tick(now_ns=twin.now_ns, inbox=inbox, decision=decision))
+            if self._truth_log is not None and logging.fires(twin.now_ns):
+                time_s = time.time() + to_s(twin.now_ns - self._clock())
+                places = {name: twin.world.pose_of(name)[:3, 3].tolist() for name in bodies}
+                print(json.dumps({"time_s": time_s, **places}), file=self._truth_log, flush=True)
 
     def act(self, line: str) -> None:
         """Do what an operator might, as `DEVICE ACTION [VALUE]...`. Any thread may call this."""

@@ -1,8 +1,10 @@
 import pytest
 
 from twinyard.core.errors import InputError
-from twinyard.hw_bridge.rig_file import EXAMPLE, load_rig
+from twinyard.hw_bridge.rig_file import EXAMPLES, load_rig
 from twinyard.scenarios.registry import get_task
+
+EXAMPLE = EXAMPLES / "refuel.yaml"
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ import pytest
 from twinyard.core.errors import DeviceError, InputError
 from twinyard.core.messages import Frame
 from twinyard.core.taught_folder import load_taught, save_taught
-from twinyard.hw_bridge.rig_file import EXAMPLE, load_rig
+from twinyard.hw_bridge.rig_file import EXAMPLES, load_rig
 from twinyard.runner.guarding import real_devices
 from twinyard.runner.hardware.emulate import clear_rig_file
 from twinyard.runner.hardware.perception import WorkerPerception
@@ -57,11 +57,12 @@ def test_arming_is_refused_before_anything_is_powered(emulate, turntable, tmp_pa
 
 
 def test_hardware_runs_at_a_tenth_until_the_rig_file_says_otherwise():
-    text = load_rig(EXAMPLE).model_dump()
+    example = load_rig(EXAMPLES / "refuel.yaml")
+    text = example.model_dump()
     text["devices"]["arm"]["limits"] = {}
     template = load("refuel", ["limits.arm={speed_scale: 1, acceleration_rad_s2: 99}"])
     scenario = template.draw()
-    rig = type(load_rig(EXAMPLE)).model_validate(text)
+    rig = type(example).model_validate(text)
     limits = real_devices(rig, scenario, template.task.wire(scenario))["arm"].limits
     assert (limits.speed_scale, limits.acceleration_rad_s2) == (0.1, 12)
 
