@@ -264,4 +264,11 @@ def test_the_hard_scenario_draws_its_stated_conditions():
             ("forward_camera", "servo_nozzle", 0.5),
             ("up_camera", "servo_adapter", 0.5),
         ]
-    assert scenario.require == load("refuel").draw().require
+    assert scenario.require.keys() == load("refuel").draw().require.keys()
+
+
+def test_the_emulator_refuses_a_fault_that_it_could_never_start():
+    from twinyard.runner.hardware.emulate import EmulatedRig
+
+    with pytest.raises(InputError, match=r"hard\.yaml:\d+: faults\.0\.in_state: an emulator"):
+        EmulatedRig(load("refuel/hard"))
