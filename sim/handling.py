@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.constants import GRAVITY
 from ..core.pose import from_rotvec, pose, to_rotvec, transform
-from .world import GRAVITY, World
+from .world import World
 
 _RAMP_S = 0.1  # A mount takes this long to reach its top speed.
 _CLOSING_RATE = 5.0  # Per second. Half of 1 / _RAMP_S, so braking never overshoots.

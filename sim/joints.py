@@ -11,6 +11,7 @@ class Joints:
         self._client = world.client
         self._body = world.handles[names[0]].body
         self._indices = [world.handles[name].index for name in names]
+        self._gains = [0.2] * len(names)
         self._zeros = [0.0] * len(names)
 
     def start_at(self, positions: Sequence[float]) -> None:
@@ -36,9 +37,9 @@ class Joints:
         positions: Sequence[float],
         velocities: Sequence[float] | None,
         efforts: Sequence[float],
-        gain: float = 0.2,
+        gains: Sequence[float] | None = None,
     ) -> None:
-        """Servo with limited force or torque, closing `gain` of the error each step."""
+        """Servo with limited force or torque, closing a share `gains` of the error each step."""
         bullet.setJointMotorControlArray(
             self._body,
             self._indices,
@@ -46,6 +47,6 @@ class Joints:
             targetPositions=positions,
             targetVelocities=velocities or self._zeros,
             forces=efforts,
-            positionGains=[gain] * len(self._indices),
+            positionGains=gains or self._gains,
             physicsClientId=self._client,
         )

@@ -33,6 +33,7 @@ DETECTOR = "helipad"
 _COMMAND_LIFE_NS = to_ns(0.25)
 _ARRIVED_M = 0.1
 _APPROACH_S = 30.0
+_DOUBTFUL, _SURE = 0.4, 0.85  # Shares of recent frames that show the target.
 _SIGNAL_RATE_HZ = 20
 _LOOKING, _BLIND = frozenset([DETECTOR]), frozenset[str]()
 
@@ -137,24 +138,33 @@ class PayloadController:
             yield "step"
 
     def _search(self) -> Steps[None]:
-        start, heading = self._setpoint, cmath.exp(1j * self._yaw)
-        while self._tracker.place is None:
-            mission = self._settings.mission
-            if abs(self._setpoint - start) > mission.search_m:
-                raise GiveUp("target_not_found")
-            self._setpoint += (
-                heading * mission.cruise_m_s * self._guard.speed_scale * self._period_s
-            )
-            yield "cruise"
-        until_ns = self._now_ns + to_ns(_APPROACH_S)
-        while self._follow_target() > _ARRIVED_M:
-            if self._now_ns > until_ns:
-                raise GiveUp("target_not_reached")
-            yield "approach"
+        start, heading, flown_m = self._setpoint, cmath.exp(1j * self._yaw), 0.0
+        arrived = False
+        while not arrived:
+            self._tracker.forget()
+            while self._tracker.place is None:
+                mission = self._settings.mission
+                if flown_m > mission.search_m:
+                    raise GiveUp("target_not_found")
+                flown_m += mission.cruise_m_s * self._guard.speed_scale * self._period_s
+                self._setpoint = start + heading * flown_m
+                yield "cruise"
+            arrived = yield from self._approach()
         until_ns = self._now_ns + to_ns(self._settings.mission.hold_s)
         while self._now_ns < until_ns:
             self._follow_target()
             yield "hover"
+
+    def _approach(self) -> Steps[bool]:
+        """Returns False if a closer look does not bear the target out."""
+        until_ns = self._now_ns + to_ns(_APPROACH_S)
+        while self._follow_target() > _ARRIVED_M or self._tracker.hit_rate < _SURE:
+            if self._tracker.hit_rate < _DOUBTFUL:
+                return False
+            if self._now_ns > until_ns:
+                raise GiveUp("target_not_reached")
+            yield "approach"
+        return True
 
     def _follow_target(self) -> float:
         """Returns how far the payload is from it."""

@@ -24,6 +24,10 @@ _WANDERS = (0.02, 1.0)  # Calm air, and gusts.
 _LOWEST, _HIGHEST = (-24, -5, 1), (24, 5, 12)
 _MEMORY_S = 8.0
 _DOUBT = 3.0  # In log-likelihood: a newcomer's handicap, and the lead that moves the bank.
+# A stiff law that saturates is unstable, so a large upset is met by a softer one for a while.
+_SOFTENINGS = (1.0, 0.25, 0.06, 0.02)
+_LEVELS, _CALM_S = len(_SOFTENINGS), 0.5
+_HISTORY = 64  # Commands, which covers the longest delay at the highest rate.
 _MEASURED = tuple(MEASURED)
 _FILTER = np.dtype(
     [
@@ -32,8 +36,8 @@ _FILTER = np.dtype(
         ("gain", float, (STATES, len(MEASURED))),
         ("whitener", float, (len(MEASURED), len(MEASURED))),
         ("log_spread", float),
-        ("law", float, STATES + DERIVATIVES),
-        ("since", float, 64),
+        ("law", float, (_LEVELS, STATES + DERIVATIVES)),
+        ("since", float, (_LEVELS, _HISTORY)),
         ("delay", np.int64),
         ("state", complex, STATES),
         ("score", float),
@@ -58,18 +62,15 @@ class Guess(NamedTuple):
 @lru_cache(maxsize=1024)
 def _designed(
     payload_kg: float, cable_m: float, stiffness: float, period_s: float
-) -> tuple[hover.Model, Array, np.ndarray]:
+) -> tuple[hover.Model, list[Array], np.ndarray]:
     model = hover.hover_model(payload_kg, cable_m, period_s)
     filters = np.zeros(len(_WANDERS), _FILTER)
     for entry, wander in zip(filters, _WANDERS, strict=True):
         entry["gain"], innovation = hover.kalman_gain(model, wander)
         entry["whitener"] = np.linalg.inv(np.linalg.cholesky(innovation))
-        entry["A"], entry["B"], entry["log_spread"] = (
-            model.A,
-            model.B,
-            np.linalg.slogdet(innovation)[1],
-        )
-    return model, hover.regulator(model, stiffness), filters
+        entry["log_spread"] = np.linalg.slogdet(innovation)[1]
+    filters["A"], filters["B"] = model.A, model.B
+    return model, [hover.regulator(model, stiffness * share) for share in _SOFTENINGS], filters
 
 
 class ModelBank:
@@ -85,7 +86,8 @@ class ModelBank:
         self._told = (payload_kg, cable_m)
         self._stiffness, self._period_s = stiffness, period_s
         self._keep = 1 - max(period_s, TELEMETRY_S) / _MEMORY_S
-        self._sent: Plane = np.full(_FILTER["since"].shape, first[-1], complex)  # Newest first.
+        self._sent: Plane = np.full(_HISTORY, first[-1], complex)  # Newest first.
+        self._level, self._calm_s = 1, 0.0  # Soft at first, while nothing is known.
         state = np.zeros(STATES, complex)
         state[MEASURED] = first
         self._guesses: list[Guess] = []
@@ -104,27 +106,39 @@ class ModelBank:
 
     def steer(self, path: Plane, most_lean: float) -> complex:
         """The lean to ask for. Call it once a period."""
-        lean: complex = _steer(self._filters, self._sent, path, most_lean)
+        leans = _leans(self._filters, self._sent, path)
+        level = self._level
+        room = level > 0 and abs(leans[level - 1]) < 0.7 * most_lean
+        self._calm_s = self._calm_s + self._period_s if room else 0.0
+        if self._calm_s > _CALM_S:
+            level, self._calm_s = level - 1, 0.0
+        while level + 1 < _LEVELS and abs(leans[level]) > most_lean:
+            level += 1
+        self._level, lean = level, complex(leans[level])
+        lean /= max(1.0, abs(lean) / most_lean)
+        _predict(self._filters, self._sent, lean)
         return lean
 
     def _physical(self, guess: Guess) -> tuple[float, float]:
         return self._told[0] * _MASS_STEP**guess.mass, self._told[1] * _LENGTH_STEP**guess.length
+
+    def _filters_for(self, guess: Guess) -> np.ndarray:
+        model, laws, filters = _designed(*self._physical(guess), self._stiffness, self._period_s)
+        filters = filters.copy()
+        delay = filters["delay"] = max(1, round(guess.delay * TELEMETRY_S / self._period_s))
+        for level, law in enumerate(laws):
+            carried, since = hover.through_delay(law, model, delay)
+            filters["law"][:, level], filters["since"][:, level, :delay] = carried, since
+        return filters
 
     def _centre_on(self, centre: Guess, state: Plane, score: float) -> None:
         kept = dict(zip(self._guesses, self._filters.reshape(-1, len(_WANDERS)), strict=True))
         self._guesses = centre.with_neighbours()
         for guess in self._guesses:
             if guess not in kept:
-                model, law, filters = _designed(
-                    *self._physical(guess), self._stiffness, self._period_s
-                )
-                filters = kept[guess] = filters.copy()
-                delay = filters["delay"] = max(1, round(guess.delay * TELEMETRY_S / self._period_s))
-                filters["law"], filters["since"][:, :delay] = hover.through_delay(law, model, delay)
-                filters["state"], filters["score"] = (
-                    state,
-                    score - _DOUBT * (guess != self._guesses[0]),
-                )
+                filters = kept[guess] = self._filters_for(guess)
+                filters["state"] = state
+                filters["score"] = score if guess == self._guesses[0] else score - _DOUBT
         self._filters = np.concatenate([kept[guess] for guess in self._guesses])
 
 
@@ -151,21 +165,34 @@ def _correct(filters: np.ndarray, seen: Seen, keep: float) -> int:
 
 
 @numba.njit(cache=True, fastmath=True)
-def _steer(filters: np.ndarray, sent: Plane, path: Plane, most_lean: float) -> complex:
-    """The weighted command. Also moves every filter one period on."""
+def _leans(filters: np.ndarray, sent: Plane, path: Plane) -> Plane:
+    """The command at each level of stiffness, weighted over the filters."""
     best = filters["score"].max()
-    lean, total = 0j, 0.0
-    before = np.empty(STATES, np.complex128)
+    leans, total = np.zeros(_LEVELS, np.complex128), 0.0
     for entry in filters:
         weight = math.exp(entry.score - best)
+        if weight < 1e-6:
+            continue
         total += weight
-        for order in range(DERIVATIVES):
-            lean += weight * entry.law[STATES + order] * path[order]
-        for age in range(entry.delay):
-            lean += weight * entry.since[age] * sent[age]
+        for level in range(_LEVELS):
+            lean = 0j
+            for row in range(STATES):
+                lean += entry.law[level, row] * entry.state[row]
+            for order in range(DERIVATIVES):
+                lean += entry.law[level, STATES + order] * path[order]
+            for age in range(entry.delay):
+                lean += entry.since[level, age] * sent[age]
+            leans[level] += weight * lean
+    return leans / total
+
+
+@numba.njit(cache=True, fastmath=True)
+def _predict(filters: np.ndarray, sent: Plane, command: complex) -> None:
+    """Moves every filter one period on, by the command that is reaching its plant."""
+    before = np.empty(STATES, np.complex128)
+    for entry in filters:
         for row in range(STATES):
             before[row] = entry.state[row]
-            lean += weight * entry.law[row] * before[row]
         arriving = sent[entry.delay - 1]
         for row in range(STATES):
             x, y = entry.B[row] * arriving.real, entry.B[row] * arriving.imag
@@ -173,8 +200,6 @@ def _steer(filters: np.ndarray, sent: Plane, path: Plane, most_lean: float) -> c
                 x += entry.A[row, column] * before[column].real
                 y += entry.A[row, column] * before[column].imag
             entry.state[row] = complex(x, y)
-    command = lean / max(total, abs(lean) / most_lean)
-    for age in range(len(sent) - 1, 0, -1):
+    for age in range(_HISTORY - 1, 0, -1):
         sent[age] = sent[age - 1]
     sent[0] = command
-    return command

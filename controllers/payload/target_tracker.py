@@ -25,6 +25,7 @@ class _Candidate:
     place: complex
     sightings: int
     seen_ns: int
+    hit_rate: float = 1.0  # The share of recent frames that showed it.
 
 
 class TargetTracker:
@@ -41,6 +42,14 @@ class TargetTracker:
     @property
     def seen_ns(self) -> int:
         return self._target.seen_ns if self._target else 0
+
+    @property
+    def hit_rate(self) -> float:
+        """A true H is found in nearly every frame; a look-alike fools the detector now and then."""
+        return self._target.hit_rate if self._target else 0.0
+
+    def forget(self) -> None:
+        self._target, self._candidates = None, []
 
     def fly(self, flight: FlightState) -> None:
         self._flight.append(flight)
@@ -60,9 +69,11 @@ class TargetTracker:
                 candidate.place += (place - candidate.place) / min(candidate.sightings, _AVERAGED)
                 if candidate.sightings >= _SIGHTINGS_TO_BELIEVE:
                     self._target = self._target or candidate
+        for candidate in self._candidates:
+            candidate.hit_rate += ((candidate.seen_ns == now_ns) - candidate.hit_rate) / _AVERAGED
 
     def _on_ground(self, box: Array, time_ns: int, lens: Lens) -> complex | None:
-        """The box's centre, by the attitude and height at its exposure; None if it is implausible."""
+        """The box's centre, by the attitude and height at exposure; None if implausible."""
         corners = box.reshape(2, 2)
         if (
             corners.min() < _BORDER_PX

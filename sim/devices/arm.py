@@ -14,6 +14,7 @@ from ..settings import ArmSettings
 from ..world import World
 
 _LONGEST_SEGMENT_NS = to_ns(0.05)  # After a longer gap, the stream starts again from rest.
+_SMOOTHING_S = 0.02  # This much of the lag is a filter, which rounds the corners between points.
 
 
 class SimArm(SimDevice):
@@ -25,7 +26,9 @@ class SimArm(SimDevice):
         self._efforts = [joint.effort_nm for joint in arm.joints]
         self._step_s = world.step_s
         self._largest_step = arm.speed_rad_s * world.step_s
-        self._lag_ns = to_ns(settings.command_lag_s)
+        smoothing_s = min(_SMOOTHING_S, settings.command_lag_s)
+        self._closing = world.step_s / (world.step_s + smoothing_s)
+        self._lag_ns = to_ns(settings.command_lag_s - smoothing_s)
         self._encoder_step = settings.encoder_step_rad
         self._reference: Array = np.array(self._joints.positions())
         self._points: deque[tuple[int, Array]] = deque([(0, self._reference)])
@@ -50,9 +53,8 @@ class SimArm(SimDevice):
 
     def actuate(self, now_ns: int) -> None:
         wanted = self._stream_at(now_ns + to_ns(self._step_s))
-        step = np.minimum(
-            np.maximum(wanted - self._reference, -self._largest_step), self._largest_step
-        )
+        step = self._closing * (wanted - self._reference)
+        step = np.minimum(np.maximum(step, -self._largest_step), self._largest_step)
         if not self.powered:
             step[:] = 0
         self._joints.drive(self._reference.tolist(), (step / self._step_s).tolist(), self._efforts)

@@ -39,7 +39,7 @@ def build_cell(
     teaching: bool = False,
 ) -> SimRig:
     """The cell with the arm at `q_start`, and the nozzle in its holder or already in hand."""
-    world = World(lighting_of(settings))
+    world = World(lighting_of(settings), rate_hz=250)  # Whole steps to a control period: no judder.
     rng = stream(settings.scenery, "scenery")
     floor, screen, skin = concrete(rng), scenery_texture(rng), scenery_texture(rng)
     if settings.scenery == 0:

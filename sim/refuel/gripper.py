@@ -14,6 +14,7 @@ from ..world import World
 _JAW_SPEED = 0.012  # m/s
 # The first jaw goes to a stop that locates the nozzle; the weaker second one clamps against it.
 _JAW_FORCES = (1500.0, 900.0)
+_JAW_GAINS = (0.2, 0.025)  # The second is throttled, or it would slam after each stick.
 _SEATED_M = 2e-5
 _CLAMPED_N = 600.0  # Each pin must press this hard for the nozzle to be held.
 HOLDING_FORCE_N = 500.0  # Two pins at 900 N in 90 degree vees, with a friction of 0.2.
@@ -102,4 +103,4 @@ class SimGripper(SimDevice):
         self._drive_jaws()
 
     def _drive_jaws(self) -> None:
-        self._jaws.drive([min(self._travel, JAW_SEAT), self._travel], None, _JAW_FORCES)
+        self._jaws.drive([min(self._travel, JAW_SEAT), self._travel], None, _JAW_FORCES, _JAW_GAINS)

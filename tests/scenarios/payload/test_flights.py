@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+
+from twinyard.core.messages import HoldPosition
+from twinyard.runner.run import Run
+from twinyard.scenarios.loader import load
+from twinyard.scenarios.payload.scoring import StepResponse
+
+SHORT = "controller.mission.hold_s=8"
+
+
+def fly(name, *overrides, seed=4):
+    ticks = []
+    with Run(load(name, overrides), seed) as run:
+        return run.drive([ticks.append]), ticks
+
+
+def test_best_meets_the_step_requirements_and_hands_back():
+    summary, ticks = fly("payload/step", SHORT)
+    assert summary.passed, summary.failure
+    assert summary.metrics["step_time_s"] == pytest.approx(6, abs=0.02)
+    assert isinstance(ticks[-1].decision.commands["autopilot"], HoldPosition)
+
+
+@pytest.mark.parametrize(("cable_m", "delay_s"), [(0.86, 0.0), (1.16, 0.0), (1.0, 0.08)])
+def test_best_learns_a_cable_or_a_delay_that_it_was_not_told(cable_m, delay_s):
+    late = f"faults=[{{device: autopilot, kind: delay, affects: commands, at_s: 0, delay_s: {delay_s}}}]"
+    summary, ticks = fly("payload/step", SHORT, late, f"world.cable_m={cable_m}")
+    believed = [t.decision.signals["believed_cable_m"] for t in ticks if t.decision.signals]
+    assert believed[-1] == pytest.approx(cable_m, rel=0.06)
+    assert summary.metrics["settling_time_s"] < 4
+    assert summary.metrics["peak_swing_deg"] < 12
+
+
+def test_the_papers_method_settles_in_about_seven_seconds_without_overshoot():
+    metrics = fly("payload/step", "controller.method=paper")[0].metrics
+    assert 5.5 < metrics["settling_time_s"] < 8.5
+    assert metrics["overshoot_pct"] < 2
+
+
+def test_best_halves_the_papers_error_under_the_sinusoidal_force():
+    best, paper = (
+        fly("payload/disturbance", f"controller.method={m}")[0] for m in ("best", "paper")
+    )
+    assert best.metrics["rms_error_mm"] < paper.metrics["rms_error_mm"] / 2
+
+
+@pytest.mark.parametrize("method", ["best", "paper", "pid"])
+def test_each_method_recovers_from_a_shove_and_from_lost_telemetry(method):
+    faults = (
+        "faults=[{kind: push, body: payload, force_n: [2, 0, 0], at_s: 2, for_s: 0.2},"
+        " {device: autopilot, kind: dropout, at_s: 8, for_s: 0.5}]"
+    )
+    summary, ticks = fly("payload/step", f"controller.method={method}", faults)
+    errors = [t.decision.signals["setpoint_error_mm"] for t in ticks if t.decision.signals]
+    assert summary.ending == "finished"
+    assert not summary.metrics["slack"]
+    assert np.linalg.norm(errors[-1]) < 30
+
+
+def test_it_passes_the_distractors_and_holds_the_load_over_the_h():
+    summary, _ = fly("payload")
+    assert summary.passed, summary.failure
+    assert [entry.state for entry in summary.states][-3:] == ["approach", "hover", "done"]
+
+
+def test_with_no_h_on_its_way_it_gives_up_and_names_the_reason():
+    summary, _ = fly("payload", "world.target_m=[4, 20]", "controller.mission.search_m=2")
+    assert (summary.ending, summary.reason) == ("gave_up", "target_not_found")
+    assert not summary.metrics["false_lock"]
+
+
+def test_slack_and_a_crash_fail_the_run():
+    summary, _ = fly(
+        "payload/step",
+        "faults=[{kind: push, body: payload, force_n: [0, 0, 9], at_s: 1, for_s: 0.1}]",
+        SHORT,
+    )
+    assert summary.metrics["slack"]
+    assert not summary.passed
+    summary, _ = fly("payload/step", "world.height_m=1.5", "world.battery_wh=0.1", SHORT)
+    assert summary.metrics["collisions"] >= 1
+
+
+def test_step_metrics_match_a_second_order_systems_closed_form():
+    zeta, times = 0.5, np.arange(0, 20, 0.002)
+    ringing = np.sqrt(1 - zeta**2)
+    shape = 1 - np.exp(-zeta * times) * np.sin(ringing * times + np.arccos(zeta)) / ringing
+    response = StepResponse(0, 1 + 1j, 0.8j, energy_j=5.0)
+    for time_s, share in zip(times, shape, strict=True):
+        response.add(round(time_s * 1e9), 1 + 1j + 0.8j * share, 20 - time_s, 5 + 100 * time_s)
+    metrics = response.metrics()
+    assert metrics["overshoot_pct"] == pytest.approx(
+        100 * np.exp(-np.pi * zeta / ringing), abs=0.01
+    )
+    assert metrics["settling_time_s"] == pytest.approx(8.08, abs=0.01)
+    assert metrics["energy_j"] == pytest.approx(808, abs=1)
+    assert metrics["residual_swing_deg"] == pytest.approx(20 - 9.08, abs=0.01)
