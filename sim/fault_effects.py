@@ -97,7 +97,8 @@ def _overlay(layers_for: Callable[[int, int], tuple[Any, Any]]) -> Alter:
     def alter(frame: Message) -> Message:
         assert isinstance(frame, Frame)
         if not layers:
-            layers.extend(np.float32(each)[..., None] for each in layers_for(*frame.rgb.shape[:2]))
+            made = layers_for(*frame.rgb.shape[:2])
+            layers.extend(np.asarray(each, np.float32)[..., None] for each in made)
         return replace(frame, rgb=_like(frame.rgb, frame.rgb * layers[0] + layers[1]))
 
     return alter

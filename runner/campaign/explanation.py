@@ -76,7 +76,7 @@ def _best_split(rank: Array, failed: NDArray[np.bool_]) -> tuple[float, NDArray[
     """The runs ranked up to the threshold that gains most log-likelihood, and that gain."""
     order = np.argsort(rank, kind="stable")
     ranked, runs, total = rank[order], len(rank), failed.sum()
-    counts, hits = np.arange(1, runs), np.cumsum(failed[order])[:-1]
+    counts, hits = np.arange(1, runs), np.cumsum(failed[order].astype(np.int64))[:-1]
     gains = _fit(hits, counts) + _fit(total - hits, runs - counts) - _fit(total, runs)
     gains[(ranked[:-1] == ranked[1:]) | (hits * runs <= total * counts)] = 0
     best = int(np.argmax(gains))

@@ -31,7 +31,7 @@ def search(
 
     def generation(shares: Array) -> Array:
         nonlocal tried
-        orders = []
+        orders: list[Order] = []
         for column in shares.T.clip(0, 1).tolist()[: runs - tried]:
             pairs = zip(ranges.items(), column, strict=True)
             values = {key: each.quantile(share) for (key, each), share in pairs}

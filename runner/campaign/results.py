@@ -83,9 +83,14 @@ class CampaignSummary(Outcome):
     folder: Path
     wall_time_s: float | None = None  # Of the command that finished the campaign.
 
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """Each variant's or, without a sweep, the campaign's own."""
+        return [*self.variants] if self.variants else [self]
+
     def reaches(self, min_pass_rate: float) -> bool:
         """Each variant has to."""
-        return all(each.pass_rate >= min_pass_rate for each in self.variants or [self])
+        return all(each.pass_rate >= min_pass_rate for each in self.outcomes)
 
 
 def worst_margin(run: Summary) -> tuple[float, str | None]:

@@ -1,6 +1,7 @@
 """The process that does a campaign's runs, one after another. `crew` starts and watches it."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import queue
@@ -114,3 +115,7 @@ def serve(source: IO[bytes], sink: IO[bytes]) -> None:
         faulthandler.cancel_dump_traceback_later()
         pickle.dump(reply, sink)
         sink.flush()
+        # A run leaves few objects in cycles, too few to prompt a collection, but they hold frames.
+        gc.collect()
+        if order is not None and not gc.get_freeze_count():
+            gc.freeze()  # The libraries are loaded now; later collections need not walk them.

@@ -78,8 +78,7 @@ class ProgressWatcher(Watcher):
 
 def print_campaign(summary: CampaignSummary, min_pass_rate: float) -> None:
     console = _console()
-    outcome: Outcome
-    for outcome in summary.variants or [summary]:
+    for outcome in summary.outcomes:
         if isinstance(outcome, VariantOutcome):
             console.print(outcome.label, style="bold")
         console.print(_metric_table(outcome), "", sep="\n", soft_wrap=False)
