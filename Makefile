@@ -6,7 +6,7 @@ CHECK_ROOT := .venv/check
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: gui-test-tools install demo lint test test-all
+.PHONY: gui-test-tools install demo lint test test-all results
 
 install: .venv/installed
 
@@ -42,3 +42,6 @@ test: lint $(if $(filter true,$(CI)),gui-test-tools)
 
 test-all: test
 	$(BIN)/pytest -m slow
+
+results: install
+	$(BIN)/python benchmarks/results.py

@@ -49,7 +49,8 @@ def cylinder(
 
 
 def hull(*meshes: Trimesh) -> Trimesh:
-    return trimesh.convex.convex_hull(np.concatenate([mesh.vertices for mesh in meshes]))
+    solid: Trimesh = trimesh.convex.convex_hull(np.concatenate([mesh.vertices for mesh in meshes]))
+    return solid
 
 
 def extrude(outline: ArrayLike, z0: float, z1: float, holes: Sequence[ArrayLike] = ()) -> Trimesh:
@@ -73,7 +74,7 @@ def loft(rings: Array) -> Trimesh:
 
 def arc(radius: float, start_rad: float, end_rad: float, points: int) -> Array:
     angle = np.linspace(start_rad, end_rad, points)
-    return radius * np.stack([np.cos(angle), np.sin(angle)], axis=1)
+    return np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1)
 
 
 def painted(

@@ -1,7 +1,7 @@
 """What a mission needs of a visual servo law."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -25,6 +25,8 @@ class Goal:
 
 
 class VisualServo(Protocol):
+    settings: Any  # Read at each use, so it may be replaced.
+
     @property
     def error(self) -> Array:
         """The shift and rotation vector still to go, as the last frame showed them; camera axes."""

@@ -98,12 +98,12 @@ def _random_clutter(rng: np.random.Generator, radius: float) -> list[Item]:
         items.append(Item(random_solid(rng, size, X), 0, _OTHER))
     if rng.random() < 0.35:
         size = radius * np.array([rng.uniform(0.2, 1.2), rng.uniform(0.6, 3), 0.01])
-        at = (
+        before = (
             radius * rng.uniform(0.25, 0.9) + size[0] / 2,
             0,
             -radius * log_uniform(rng, 0.01, 0.6),
         )
-        X = turn_z(rng.uniform(0, math.tau)) @ pose(at)
+        X = turn_z(rng.uniform(0, math.tau)) @ pose(before)
         items.append(Item(random_solid(rng, size, X), 0, _OCCLUDER))
     return items
 

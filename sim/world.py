@@ -184,7 +184,7 @@ class World:
         sums: dict[tuple[int, int, int, int], list[float]] = {}
         for point in bullet.getContactPoints(physicsClientId=self.client):
             if point[9] > 0:
-                n, pressure, grip_u, u, grip_v, v = point[7], *point[9:14]
+                n, _, pressure, grip_u, u, grip_v, v = point[7:14]
                 total = sums.setdefault(point[1:5], [0.0, 0.0, 0.0])
                 total[0] += pressure * n[0] + grip_u * u[0] + grip_v * v[0]
                 total[1] += pressure * n[1] + grip_u * u[1] + grip_v * v[1]

@@ -9,10 +9,10 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.compiled import compiled
 from ..smoothing import DERIVATIVES, Plane
 from . import hover_model as hover
 from .hover_model import MEASURED, STATES, TELEMETRY_S
@@ -142,7 +142,7 @@ class ModelBank:
         self._filters = np.concatenate([kept[guess] for guess in self._guesses])
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled
 def _correct(filters: np.ndarray, seen: Seen, keep: float) -> int:
     """Adds a measurement's log-likelihood to each fading score. Returns a clear leader, else 0."""
     misses = np.empty(4, np.complex128)
@@ -164,7 +164,7 @@ def _correct(filters: np.ndarray, seen: Seen, keep: float) -> int:
     return int(scores.argmax()) if scores.max() > scores[: len(_WANDERS)].max() + _DOUBT else 0
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled
 def _leans(filters: np.ndarray, sent: Plane, path: Plane) -> Plane:
     """The command at each level of stiffness, weighted over the filters."""
     best = filters["score"].max()
@@ -186,7 +186,7 @@ def _leans(filters: np.ndarray, sent: Plane, path: Plane) -> Plane:
     return leans / total
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled
 def _predict(filters: np.ndarray, sent: Plane, command: complex) -> None:
     """Moves every filter one period on, by the command that is reaching its plant."""
     before = np.empty(STATES, np.complex128)

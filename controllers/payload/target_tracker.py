@@ -37,7 +37,7 @@ class TargetTracker:
 
     @property
     def place(self) -> complex | None:
-        return self._target and self._target.place
+        return self._target.place if self._target else None
 
     @property
     def seen_ns(self) -> int:

@@ -94,7 +94,8 @@ class PartDetector:
         maps = self._points(crop.cut(grey)[None, None])[0]
         kinds, each = self._kinds, self._symmetry + 1
         found = [peaks(plane, maps[kinds:], POINTS_STRIDE, each) for plane in maps[:kinds]]
-        at, score = (np.concatenate([columns[part] for columns in found]) for part in (0, 1))
+        at = np.concatenate([columns[0] for columns in found])
+        score = np.concatenate([columns[1] for columns in found])
         kind = np.repeat(np.arange(kinds), [len(columns[0]) for columns in found])
         layout = self._layout
         # Any two peaks, taken for two keypoints of their kinds, fix a similarity.

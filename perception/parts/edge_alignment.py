@@ -95,7 +95,8 @@ def _robust_fit(
 ) -> tuple[Array, Array]:
     """Reweighted least squares with a Geman-McClure loss whose scale follows the residuals."""
     found = contrasts > _FAINTEST
-    step, residuals = np.zeros(len(prior)), offsets
+    step: Array = np.zeros(len(prior))
+    residuals = offsets
     if found.sum() < 2 * len(prior):
         return step, residuals
     # Shadows and shading beside an edge pull it by more, the weaker the edge is.

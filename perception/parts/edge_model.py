@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from ...assets.part import Part
 from ...core.arrays import Array, Pose
+from ...core.compiled import compiled
 from ...core.lens import Lens
 from ...core.pose import inverse, transform
 
@@ -67,7 +67,7 @@ def _creases(corners: Array) -> Array:
     return sharp
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _in_sight(points_C: Array, triangles_C: Array) -> NDArray[np.bool_]:
     """Whether nothing lies between each point and the camera."""
     clear = np.ones(len(points_C), np.bool_)
@@ -87,7 +87,7 @@ def _in_sight(points_C: Array, triangles_C: Array) -> NDArray[np.bool_]:
     return clear
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _uncrowded(pixels: Array, normals: Array) -> NDArray[np.bool_]:
     clear = np.ones(len(pixels), np.bool_)
     for index in range(len(pixels)):

@@ -3,10 +3,10 @@
 import math
 
 import cv2
-import numba
 import numpy as np
 
 from ...core.arrays import Array, Image
+from ...core.compiled import compiled
 from ..crops import Tensor
 
 _ENCODED = np.arange(256) / 255
@@ -22,7 +22,7 @@ def linear_brightness(rgb: Image) -> Tensor:
     return np.asarray(cv2.transform(linear, np.full((1, 3), 1 / 3, np.float32)), np.float32)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def find_edges(
     image: Tensor, pixels: Array, normals: Array, reach_px: float
 ) -> tuple[Array, Array]:

@@ -49,7 +49,7 @@ class _Samples:
         self._points_cells = cell_centers(side, side, shape.POINTS_STRIDE)
 
     def finder(self) -> tuple[Tensor, Tensor]:
-        index = self._rng.integers(len(self._examples))
+        index = int(self._rng.integers(len(self._examples)))
         thumbnail = self._thumbnails[index]
         crop = self._jittered(shape.whole_frame(thumbnail), shift=8, scale=0.12, turn=0.15)
         points = crop.from_image((self._points[index] - (1.5 + 1.5j)) / 4)

@@ -1,7 +1,7 @@
 # Pick up the nozzle and lock it onto the wing, with poses, light and lenses drawn from the seed.
 version: 1
 task: refuel
-timeout_s: 90
+timeout_s: 150  # Enough for a first run on hardware, at a tenth of the speed.
 
 world:
   light_level: {uniform: [0.05, 1.5]}

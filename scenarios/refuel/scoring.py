@@ -10,6 +10,7 @@ from ...assets.refuel.nozzle import X_NP
 from ...core.arrays import Array, Pose
 from ...core.clock import to_s
 from ...core.interfaces import Tick
+from ...core.messages import GUARD, GuardStatus
 from ...core.pose import inverse, nearest_symmetric, separation
 from ...sim.refuel.coupling import is_locked, seat_on_adapter
 from ...sim.refuel.layout import ADAPTER_AT, NOZZLE_AT, waypoint_joints
@@ -33,19 +34,26 @@ def _moved_on(tick: Tick) -> bool:
 
 
 class ServoTimer:
+    """Counts time at full speed, so that a rig that the guard has slowed is judged alike."""
+
     def __init__(self) -> None:
+        self._speed_scale = 1.0
         self._started_ns: dict[str, int] = {}
         self._frames = dict.fromkeys(_PARTS, 0)
         self._took: dict[str, tuple[float, int]] = {}
 
     def observe(self, tick: Tick) -> None:
+        for status in tick.inbox.get(GUARD, ()):
+            assert isinstance(status, GuardStatus)
+            self._speed_scale = status.speed_scale
         for part in _PARTS:
             if part in self._started_ns:
                 self._frames[part] += len(tick.inbox.get(part, ()))
             if _servoing(tick, part):
                 self._started_ns.setdefault(part, tick.now_ns)
             elif (started_ns := self._started_ns.pop(part, None)) is not None and _moved_on(tick):
-                self._took[part] = (to_s(tick.now_ns - started_ns), self._frames[part])
+                seconds = to_s(tick.now_ns - started_ns) * self._speed_scale
+                self._took[part] = (seconds, self._frames[part])
 
     def metrics(self) -> Metrics:
         if len(self._took) < len(_PARTS):

@@ -1,6 +1,7 @@
 """A camera on a link of the world."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,8 +14,11 @@ from ..rig import SimDevice
 from ..settings import CameraSettings
 from ..world import World
 
+if TYPE_CHECKING:
+    from ..render.tiny import TinyRenderer
 
-def renderer_for(settings: CameraSettings, kind: str = "twinyard") -> Renderer:
+
+def renderer_for(settings: CameraSettings, kind: str = "twinyard") -> "Renderer | TinyRenderer":
     sensor = Sensor(
         exposure=settings.exposure,
         blur_px=settings.blur_px,
@@ -53,7 +57,7 @@ class SimCamera(SimDevice):
         self._noise_key = int(stream(seed, f"{name}.noise").integers(2**31))
 
     @cached_property
-    def _renderer(self) -> Renderer:
+    def _renderer(self) -> "Renderer | TinyRenderer":
         return renderer_for(self._settings, self._renderer_kind)
 
     def pose(self) -> Pose:

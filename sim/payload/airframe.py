@@ -90,7 +90,9 @@ class Airframe:
         position, xyzw = bullet.getBasePositionAndOrientation(body, client)
         velocity, spin = bullet.getBaseVelocity(body, client)
         a, b = bullet.getJointStates(body, self._cardan, client)
-        _STORE_MOTION(self.motion, 0, *position, *xyzw, *velocity, *spin, a[0], b[0], a[1], b[1])
+        _STORE_MOTION(
+            self.motion.data, 0, *position, *xyzw, *velocity, *spin, a[0], b[0], a[1], b[1]
+        )
         dynamics.locate_load(self.motion, self._constants)
         tension: float = b[2][2]
         return tension

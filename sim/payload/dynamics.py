@@ -2,11 +2,11 @@
 
 import math
 
-import numba
 import numpy as np
 
 from ...assets.payload import datasheet as sheet
 from ...core.arrays import Array
+from ...core.compiled import compiled, inlined
 
 # The `motion` array: the first 17 come from PyBullet, and `locate_load` fills the rest.
 POSITION, QUATERNION, VELOCITY, SPIN, ANGLES, RATES = 0, 3, 7, 10, 13, 15
@@ -25,30 +25,29 @@ _MIXER = np.linalg.inv(
 )
 
 Vector = tuple[float, float, float]
-_inlined = numba.njit(inline="always")
 
 
-@_inlined
+@inlined
 def _at(array: Array, start: int) -> Vector:
     return array[start], array[start + 1], array[start + 2]
 
 
-@_inlined
+@inlined
 def _plus(a: Vector, scale: float, b: Vector) -> Vector:
     return a[0] + scale * b[0], a[1] + scale * b[1], a[2] + scale * b[2]
 
 
-@_inlined
+@inlined
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@_inlined
+@inlined
 def _cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@_inlined
+@inlined
 def _to_world(motion: Array, v_B: Vector, sense: float) -> Vector:
     """With a sense of -1, from the world to the body."""
     axis = _at(motion, QUATERNION)
@@ -59,7 +58,7 @@ def _to_world(motion: Array, v_B: Vector, sense: float) -> Vector:
     return turned
 
 
-@numba.njit(cache=True)
+@compiled
 def locate_load(motion: Array, constants: Array) -> None:
     """Fills in the cable's direction, the load's position and velocity, and the attitude."""
     a, b = motion[ANGLES], motion[ANGLES + 1]
@@ -83,7 +82,7 @@ def locate_load(motion: Array, constants: Array) -> None:
         motion[LOAD_VELOCITY + axis], motion[ATTITUDE + axis] = velocity[axis], attitude[axis]
 
 
-@numba.njit(cache=True)
+@compiled
 def hold_attitude(motion: Array, target: Array, drive: Array) -> None:
     """The paper's inner loop, for a target of roll, pitch, yaw and thrust in newtons.
 
@@ -110,7 +109,7 @@ def hold_attitude(motion: Array, target: Array, drive: Array) -> None:
         drive[WANTED_THRUST + rotor] = thrust
 
 
-@numba.njit(cache=True)
+@compiled
 def forces(
     motion: Array, drive: Array, constants: Array, wind: Array, index: int
 ) -> tuple[Vector, Vector, Vector, Vector, Vector]:

@@ -29,7 +29,7 @@ def teach(
             camera = rig.devices[waypoint.camera]
             assert isinstance(camera, SimCamera)
             mean = np.mean([camera.expose(index) for index in range(_FRAMES)], axis=0, dtype="f4")
-            images[waypoint.name] = np.round(mean).astype(np.uint8)
+            images[waypoint.name] = np.asarray(np.round(mean), np.uint8)
     step = devices.arm.encoder_step_rad
     readings = {waypoint.name: np.round(joints[waypoint.name] / step) * step for waypoint in plan}
     return Taught(made_on="simulation", joints_rad=readings, images=images)

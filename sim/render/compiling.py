@@ -1,41 +1,35 @@
 """How the renderer's kernels are compiled and cached, and the memory that they work in."""
 
-import contextlib
 import math
 import threading
 import zlib
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, cast
 
-import numba
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ...core import compiled
+
 Buffer: TypeAlias = NDArray[Any]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they run without Numba's reference counting.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 _CACHE_LINE = 64
 _per_thread = threading.local()
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: compiled.Function) -> compiled.Function:
     """Compiles a function that Python calls, and caches it on disk."""
     # Numba checks only a kernel's own file for changes, but kernels take in code from others.
     function.__qualname__ += f"_{_SOURCES:08x}"
-    compiled = numba.njit(**_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # With nowhere to write, each process compiles.
-        compiled.enable_caching()
-    return cast(_Function, compiled)
+    return compiled.compiled(function, **_OPTIONS)
 
 
-def inlined(function: _Function) -> _Function:
+def inlined(function: compiled.Function) -> compiled.Function:
     """Compiles a function that only kernels call."""
-    compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    return cast(_Function, compiled)
+    return compiled.inlined(function, **_OPTIONS)
 
 
 def scratch(name: str, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Buffer:

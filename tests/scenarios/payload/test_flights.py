@@ -24,7 +24,8 @@ def test_best_meets_the_step_requirements_and_hands_back():
 
 @pytest.mark.parametrize(("cable_m", "delay_s"), [(0.86, 0.0), (1.16, 0.0), (1.0, 0.08)])
 def test_best_learns_a_cable_or_a_delay_that_it_was_not_told(cable_m, delay_s):
-    late = f"faults=[{{device: autopilot, kind: delay, affects: commands, at_s: 0, delay_s: {delay_s}}}]"
+    fault = f"device: autopilot, kind: delay, affects: commands, at_s: 0, delay_s: {delay_s}"
+    late = f"faults=[{{{fault}}}]"
     summary, ticks = fly("payload/step", SHORT, late, f"world.cable_m={cable_m}")
     believed = [t.decision.signals["believed_cable_m"] for t in ticks if t.decision.signals]
     assert believed[-1] == pytest.approx(cable_m, rel=0.06)

@@ -1,0 +1,43 @@
+"""Reruns every campaign that the docs quote, and prints each one's figures.
+
+Campaigns go under `--out`, and resume if they were cut short. Name some to run only those.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+COLUMNS = ("count", "mean", "p50", "p95", "max")
+METHODS = "--sweep controller.method=best,paper"
+CAMPAIGNS = {
+    "refuel": "refuel --runs 200",
+    "refuel-paper": "refuel/paper --runs 40",
+    "refuel-hard": "refuel/hard --runs 100",
+    "payload": "payload --runs 200",
+    "payload-baselines": "payload --runs 40 --sweep controller.method=paper,pid",
+    "payload-step": f"payload/step --runs 100 {METHODS},pid",
+    "payload-disturbance": f"payload/disturbance --runs 40 {METHODS},pid",
+}
+
+
+def show(title, result):
+    print(f"\n{title}: {result['passed']} of {result['runs']} pass; endings {result['endings']}")
+    print(f"  {'':22}" + "".join(f"{column:>10}" for column in COLUMNS))
+    for name, figures in result["metrics"].items():
+        if figures["count"]:
+            print(f"  {name:22}" + "".join(f"{figures[column]:10.4g}" for column in COLUMNS))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(CAMPAIGNS))
+    parser.add_argument("--out", type=Path, default=Path("runs/results"))
+    options = parser.parse_args()
+    for name in options.names or CAMPAIGNS:
+        command = [sys.executable, "-m", "twinyard.runner", "campaign", *CAMPAIGNS[name].split()]
+        command += ["--min-pass-rate", "0", "--json", "--out", options.out / name]
+        summary = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        for result in summary["variants"] or [summary]:
+            show(f"{name} {result.get('label', '')}", result)
