@@ -51,7 +51,8 @@ def to_quaternion(R: Array) -> Array:
         (h - f, c - g, d - b, 1 + a + e + i),
     )
     row = rows[max(range(4), key=lambda k: rows[k][k])]
-    return np.array(row, float) / math.copysign(math.hypot(*row), row[3])
+    length = math.copysign(math.hypot(*row), row[3])
+    return np.array([part / length for part in row])
 
 
 def from_rotvec(rotvec: ArrayLike) -> Array:

@@ -95,8 +95,7 @@ def _robust_fit(
 ) -> tuple[Array, Array]:
     """Reweighted least squares with a Geman-McClure loss whose scale follows the residuals."""
     found = contrasts > _FAINTEST
-    step: Array = np.zeros(len(prior))
-    residuals = offsets
+    step, residuals = np.zeros(len(prior)), offsets
     if found.sum() < 2 * len(prior):
         return step, residuals
     # Shadows and shading beside an edge pull it by more, the weaker the edge is.
@@ -105,8 +104,7 @@ def _robust_fit(
         sizes = np.abs(residuals[found])
         spread = max(0.03, 1.5 * float(np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]))
         weighted = jacobian.T * (trust / (1 + (residuals / (2.5 * spread)) ** 2) ** 2)
-        step = np.linalg.solve(
-            weighted @ jacobian + np.diag((spread / prior) ** 2), weighted @ offsets
-        )
+        normal = weighted @ jacobian + np.diag((spread / prior) ** 2)
+        step[:] = np.linalg.solve(normal, weighted @ offsets)
         residuals = offsets - jacobian @ step
     return step, residuals

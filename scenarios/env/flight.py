@@ -53,8 +53,8 @@ class AttitudeStick:
     def imitate(self, command: Command | None) -> Array:
         if not isinstance(command, AttitudeTarget):
             return np.zeros(3)
-        asked: Array = np.array([command.roll_rad, command.pitch_rad, command.thrust - 1])
-        return asked / _FULL_SCALE
+        action: Array = (command.roll_rad, command.pitch_rad, command.thrust - 1) / _FULL_SCALE
+        return action
 
 
 class SwingSense:

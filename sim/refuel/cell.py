@@ -11,7 +11,7 @@ from ...assets.refuel import surroundings
 from ...assets.refuel.adapter import ADAPTER_COLLIDERS, adapter_part
 from ...assets.refuel.gripper import ARM, MOUNTS, X_GN, gripper_links
 from ...assets.refuel.nozzle import X_NP, X_NS, holder_link, nozzle_link, nozzle_part
-from ...assets.textures import concrete, riveted_panels, scenery_texture
+from ...assets.textures import camouflage, concrete, riveted_panels, scenery_texture
 from ...assets.visual import Visual
 from ...core.arrays import Array, Image
 from ...core.images import read_image
@@ -41,11 +41,10 @@ def build_cell(
     """The cell with the arm at `q_start`, and the nozzle in its holder or already in hand."""
     world = World(lighting_of(settings), rate_hz=250)  # Whole steps to a control period: no judder.
     rng = stream(settings.scenery, "scenery")
-    floor, screen, skin = concrete(rng), scenery_texture(rng), scenery_texture(rng)
-    if settings.scenery == 0:
-        skin = riveted_panels(rng)
+    floor, screen, housing = concrete(rng), scenery_texture(rng), scenery_texture(rng)
+    skin = (camouflage if settings.scenery % 4 == 3 else riveted_panels)(rng)
     if settings.backdrop_image:
-        screen = skin = read_image(settings.backdrop_image)
+        screen = skin = housing = read_image(settings.backdrop_image)
     world.add([surroundings.ground_link(floor, screen)], np.eye(4), fixed=True)
     props = surroundings.clutter(rng, count=12)
     prop_poses = np.array([X_WP for _, X_WP in props])
@@ -57,7 +56,7 @@ def build_cell(
     if holding:
         gripper.start_closed()
     _add_nozzle(world, settings, holding)
-    _add_wing(world, settings, skin)
+    _add_wing(world, settings, skin, housing)
 
     parts: dict[str, SimDevice] = {"arm": SimArm(world, ARM, devices.arm), "gripper": gripper}
     for name, X_GC in MOUNTS.items():
@@ -94,12 +93,12 @@ def _add_nozzle(world: World, settings: RefuelWorld, holding: bool) -> None:
     Hose(world, settings.hose_kg_per_m)
 
 
-def _add_wing(world: World, settings: RefuelWorld, skin: Image) -> None:
+def _add_wing(world: World, settings: RefuelWorld, skin: Image, finish: Image) -> None:
     """The wing stays level; the adapter tilts with the housing that it is bolted to."""
     X_WP = displaced_by(ADAPTER_AT, settings.adapter)
     X_WL = pose(X_WP[:3, 3])
     part = adapter_part()
-    housing = surroundings.textured(surroundings.adapter_housing(), skin)
+    housing = surroundings.textured(surroundings.adapter_housing(), finish)
     adapter = Link(
         name="adapter",
         mass=5.0,
