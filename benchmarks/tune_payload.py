@@ -1,7 +1,7 @@
 """Tunes `paper` and `pid` by one optimiser on one cost, and prints their scenario keys.
 
-The cost is the mean over a few drawn aircraft of the step's time-weighted absolute error (ITAE),
-plus the absolute error under a sudden steady push, which is what integral action is for, plus
+The cost, on the nominal aircraft, is the time-weighted absolute error (ITAE) after a 0.8 m step and
+after a sudden steady push like a light wind's, which is what integral action is for, plus
 `--effort` times the integral of the squared tilt command.
 """
 
@@ -19,14 +19,14 @@ from twinyard.sim.payload import dynamics
 
 START = {
     "paper": {
-        "velocity_gain": 0.8,
-        "swing_gain": 4.0,
+        "velocity_gain": 1.5,
+        "swing_gain": 3.0,
         "bandwidth_rad_s": 0.6,
         "observer_rad_s": 1.2,
     },
-    "pid": {"velocity_gain": 0.8, "swing_gain": 4.0, "p": 0.3, "i": 0.03, "d": 0.1},
+    "pid": {"velocity_gain": 1.5, "swing_gain": 3.0, "p": 0.7, "i": 0.15, "d": 0.6},
 }
-SEEDS = (9001, 9002)  # Apart from those that results are quoted on.
+SEED = 9001  # Apart from those that results are quoted on.
 STEP_S, PUSH_S, END_S = 4.0, 19.0, 31.0
 FAILED = 1e3
 
@@ -34,16 +34,13 @@ FAILED = 1e3
 def cost_of(method, gains, effort):
     overrides = [f"controller.{method}.{key}={min(value, 20):.6f}" for key, value in gains.items()]
     overrides += [
+        "world.payload_kg=0.3",
+        "world.cable_m=1",
         f"controller.method={method}",
         f"controller.mission.step_time_s={STEP_S}",
         f"controller.mission.hold_s={END_S - STEP_S}",
         f"faults=[{{kind: push, body: payload, force_n: [0, 0.1, 0], at_s: {PUSH_S}, for_s: 60}}]",
     ]
-    template = load("payload/step", overrides)
-    return np.mean([flight_cost(template, seed, effort) for seed in SEEDS])
-
-
-def flight_cost(template, seed, effort):
     total = 0.0
 
     def add(tick):
@@ -51,10 +48,10 @@ def flight_cost(template, seed, effort):
         time_s, command = tick.now_ns / 1e9, tick.decision.commands.get("autopilot")
         if time_s >= STEP_S and isinstance(command, AttitudeTarget):
             error = math.dist(motion[dynamics.LOAD : dynamics.LOAD + 2], (0.8, 0.0))
-            weight = time_s - STEP_S if time_s < PUSH_S else 1.0
+            weight = time_s - (STEP_S if time_s < PUSH_S else PUSH_S)
             total += (weight * error + effort * (command.roll_rad**2 + command.pitch_rad**2)) / 60
 
-    with Run(template, seed) as run:
+    with Run(load("payload/step", overrides), SEED) as run:
         motion = run.episode.parts.truth.devices["autopilot"].airframe.motion
         finished = run.drive([add]).ending == "finished"
     return total if finished else FAILED
@@ -77,7 +74,7 @@ def tune(method, effort, evaluations):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--effort", type=float, default=100.0, help="per rad^2 s of tilt")
+    parser.add_argument("--effort", type=float, default=300.0, help="per rad^2 s of tilt")
     parser.add_argument("--evaluations", type=int, default=150)
     options = parser.parse_args()
     print(json.dumps({name: tune(name, options.effort, options.evaluations) for name in START}))

@@ -11,7 +11,7 @@ from ...core.clock import to_s
 from ...core.constants import GRAVITY
 from ..ladrc import Ladrc
 from .law import Measurement
-from .settings import CascadeSettings, PaperSettings, PayloadSettings, PidSettings
+from .settings import PaperSettings, PayloadSettings, PidSettings
 
 _DOWN = np.array([0.0, 0.0, 1.0])
 _TOP_SPEED_M_S = 1.0
@@ -88,7 +88,7 @@ class Cascade:
         self._last, self._sigma, self._rate = first, self._sigma_of(first), np.zeros(2)
         start = self._payload_state()[0]
         self._depth = start[2]
-        self._gains: CascadeSettings
+        self._gains: PaperSettings | PidSettings
         if settings.method == "pid":
             self._gains, self._loop = settings.pid, _pid_loop(settings.pid, start, period_s)
         else:

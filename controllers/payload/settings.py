@@ -12,32 +12,29 @@ Gain = Annotated[Number, Field(gt=0, le=20)]
 Metres = Annotated[Number, Field(ge=-50, le=50)]
 
 
-class CascadeSettings(Section):
-    velocity_gain: Gain
+# The defaults of both baselines are what benchmarks/tune_payload.py finds.
+class PaperSettings(Section):
+    velocity_gain: Gain = 5.34
     """k_v, of the payload's velocity loop, per second."""
-    swing_gain: Gain
+    swing_gain: Gain = 3.04
     """K and K_p, of the swing loop, per second."""
-
-
-class PaperSettings(CascadeSettings):
-    velocity_gain: Gain = 1.5
-    """k_v, of the payload's velocity loop, per second."""
-    swing_gain: Gain = 3.0
-    """K and K_p, of the swing loop, per second."""
-    bandwidth_rad_s: Gain = 0.9
+    bandwidth_rad_s: Gain = 1.055
     """The controller's, ω_c."""
-    observer_rad_s: Gain = 2.5
+    observer_rad_s: Gain = 0.966
     """The observer's, ω₀."""
 
 
-class PidSettings(CascadeSettings):
-    velocity_gain: Gain = 1.5
+class PidSettings(Section):
+    velocity_gain: Gain = 2.06
     """k_v, of the payload's velocity loop, per second."""
-    swing_gain: Gain = 3.0
+    swing_gain: Gain = 3.39
     """K and K_p, of the swing loop, per second."""
-    p: Gain = 0.5
-    i: Annotated[NonNegative, Field(le=20)] = 0.05
-    d: Annotated[NonNegative, Field(le=20)] = 0.1
+    p: Gain = 0.844
+    """Wanted velocity for each metre of error, per second."""
+    i: Annotated[NonNegative, Field(le=20)] = 0.264
+    """For its integral."""
+    d: Annotated[NonNegative, Field(le=20)] = 0.41
+    """Against the payload's velocity."""
 
 
 class BestSettings(Section):

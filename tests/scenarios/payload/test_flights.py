@@ -35,7 +35,7 @@ def test_best_learns_a_cable_or_a_delay_that_it_was_not_told(cable_m, delay_s):
 
 def test_the_papers_method_settles_in_about_seven_seconds_without_overshoot():
     metrics = fly("payload/step", "controller.method=paper")[0].metrics
-    assert 5.5 < metrics["settling_time_s"] < 8.5
+    assert 5 < metrics["settling_time_s"] < 8.5
     assert metrics["overshoot_pct"] < 2
 
 
