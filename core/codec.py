@@ -11,7 +11,7 @@ import math
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import orjson
@@ -93,13 +93,22 @@ def unpack_array(packed: Mapping[str, Any]) -> Any:
     return array.reshape(packed["shape"]) if "shape" in packed else array.item()
 
 
+def _unchanged(value: Any) -> Any:
+    return value
+
+
 @dataclasses.dataclass(frozen=True)
 class _Form:
     """How the values of one annotation are stored."""
 
     schema: dict[str, Any]
-    pack: Callable[[Any], Any] = lambda value: value
-    unpack: Callable[[Any], Any] = lambda value: value
+    pack: Callable[[Any], Any] = _unchanged
+    unpack: Callable[[Any], Any] = _unchanged
+
+
+class _Entry(NamedTuple):
+    key: Any
+    value: Any
 
 
 def _pack_float(value: float) -> float | str:
@@ -141,7 +150,7 @@ def _mapping_form(key: _Form, value: _Form) -> _Form:
     entry = {"key": key, "value": value}
     return _Form(
         {"type": "array", "items": _object({"key": key.schema, "value": value.schema})},
-        lambda items: [_pack_fields(entry, pair) for pair in items.items()],
+        lambda items: [_pack_fields(entry, _Entry(*pair)) for pair in items.items()],
         lambda entries: {
             each["key"]: each["value"] for each in (_unpack_fields(entry, e) for e in entries)
         },
@@ -165,12 +174,17 @@ def _fields(cls: Any) -> dict[str, _Form]:
     return {field.name: _form(hints[field.name]) for field in dataclasses.fields(cls) if field.init}
 
 
-def _pack_fields(forms: Mapping[str, _Form], values: Sequence[Any]) -> dict[str, Any]:
+def _pack_fields(forms: Mapping[str, _Form], record: Any) -> dict[str, Any]:
     packed = {}
-    for (name, form), value in zip(forms.items(), values, strict=True):
-        if value is not None:
-            item = form.pack(value)
-            packed[name + _BITS if form is _FLOAT and type(item) is str else name] = item
+    for name, form in forms.items():
+        if (value := getattr(record, name)) is None:
+            continue
+        if form is not _FLOAT:
+            packed[name] = form.pack(value)
+        elif math.isfinite(value):
+            packed[name] = float(value)
+        else:
+            packed[name + _BITS] = form.pack(value)
     return packed
 
 
@@ -184,10 +198,14 @@ def _unpack_fields(forms: Mapping[str, _Form], packed: Mapping[str, Any]) -> dic
 
 def _pack_record(record: Any) -> dict[str, Any]:
     cls: Any = type(record)
-    forms = _fields(cls)
-    packed = _pack_fields(forms, [getattr(record, name) for name in forms])
-    packed[_TYPE] = f"{cls.__module__}.{cls.__name__}"
+    packed = _pack_fields(_fields(cls), record)
+    packed[_TYPE] = _full_name(cls)
     return packed
+
+
+@functools.cache
+def _full_name(cls: Any) -> str:
+    return f"{cls.__module__}.{cls.__name__}"
 
 
 def _unpack_record(base: Any, packed: Mapping[str, Any]) -> Any:

@@ -1,16 +1,19 @@
 """Rigid poses as 4 x 4 arrays. Quaternions are xyzw; twists are linear, then angular."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array, Pose
 
+_IDENTITY = np.eye(4)
+
 
 def pose(position: ArrayLike = (0.0, 0.0, 0.0), rotation: ArrayLike | None = None) -> Pose:
     """A pose from a position and a 3 x 3 rotation."""
-    X = np.eye(4)
+    X = _IDENTITY.copy()
     X[:3, 3] = position
     if rotation is not None:
         X[:3, :3] = rotation
@@ -28,21 +31,33 @@ def transform(X_AB: Pose, p_B: ArrayLike) -> Array:
     return p_A
 
 
-def from_quaternion(xyzw: ArrayLike) -> Array:
-    x, y, z, w = np.asarray(xyzw, dtype=float).tolist()
+def pose_entries(position: Sequence[float], xyzw: Sequence[float]) -> tuple[float, ...]:
+    """A pose's 16 numbers, row by row, for callers that make one array of many poses."""
+    x, y, z, w = xyzw
     s = 2.0 / (x * x + y * y + z * z + w * w)
-    return np.array(
-        [
-            [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)],
-            [s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w)],
-            [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y)],
-        ]
-    )
+    return (
+        1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), position[0],
+        s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), position[1],
+        s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), position[2],
+        0.0, 0.0, 0.0, 1.0,
+    )  # fmt: skip
+
+
+def from_quaternion(xyzw: ArrayLike) -> Array:
+    entries = pose_entries((0.0, 0.0, 0.0), np.asarray(xyzw, dtype=float).tolist())
+    return np.array((entries[0:3], entries[4:7], entries[8:11]))
 
 
 def to_quaternion(R: Array) -> Array:
     """The unit quaternion with w >= 0 of a rotation, or of a pose's rotation."""
-    (a, b, c), (d, e, f), (g, h, i) = R[:3, :3].tolist()
+    return np.array(quaternion_of_rows(*R[:3].tolist()))
+
+
+def quaternion_of_rows(top: Array, middle: Array, bottom: Array) -> tuple[float, ...]:
+    """Plain arithmetic, so that compiled code can use it too."""
+    a, b, c = top[:3]
+    d, e, f = middle[:3]
+    g, h, i = bottom[:3]
     # Each row is the quaternion times one of its own components; the largest is best conditioned.
     rows = (
         (1 + a - e - i, b + d, c + g, h - f),
@@ -50,9 +65,13 @@ def to_quaternion(R: Array) -> Array:
         (c + g, f + h, 1 - a - e + i, d - b),
         (h - f, c - g, d - b, 1 + a + e + i),
     )
-    row = rows[max(range(4), key=lambda k: rows[k][k])]
-    length = math.copysign(math.hypot(*row), row[3])
-    return np.array([part / length for part in row])
+    best = 0
+    for k in range(1, 4):
+        if rows[k][k] > rows[best][best]:
+            best = k
+    x, y, z, w = rows[best]
+    size = math.copysign(math.sqrt(x * x + y * y + z * z + w * w), w)
+    return x / size, y / size, z / size, w / size
 
 
 def from_rotvec(rotvec: ArrayLike) -> Array:

@@ -1,7 +1,7 @@
 """One PyBullet world, with its links addressed by name and posed in their own frames."""
 
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -14,7 +14,7 @@ from ..assets.visual import Visual
 from ..core.arrays import Array, Pose
 from ..core.clock import NS_PER_S
 from ..core.constants import GRAVITY
-from ..core.pose import from_quaternion, inverse, pose, to_quaternion, transform
+from ..core.pose import from_quaternion, inverse, pose, pose_entries, to_quaternion, transform
 from .bullet import bullet, silenced
 from .render.scene import Item, Lighting, Scene
 from .urdf import to_urdf
@@ -29,6 +29,7 @@ class Handle:
     body: int
     index: int  # -1 for the root.
     center_of_mass: Array
+    centered: bool  # Its centre of mass is its origin.
 
 
 class World:
@@ -44,7 +45,7 @@ class World:
         self.bodies: list[Sequence[Link]] = []
         self.handles: dict[str, Handle] = {}
         self.node_names: list[str] = []  # Of all that cameras see, in the order of `node_poses`.
-        self.mounts: dict[str, Pose] = {}  # Where each anchored body is held.
+        self.mounts: dict[str, Pose] = {}  # Where each anchored body or marking is held.
         self.before_step: list[Callable[[], None]] = []
         self.after_step: list[Callable[[], None]] = []
         self._rate_hz = rate_hz
@@ -92,7 +93,8 @@ class World:
         self.bodies.append(links)
         for link in links:
             index = indices[link.name]
-            self.handles[link.name] = Handle(body, index, np.array(link.center_of_mass))
+            center = np.array(link.center_of_mass)
+            self.handles[link.name] = Handle(body, index, center, not center.any())
             self._names[body, index] = link.name
             bullet.changeDynamics(
                 body, index, lateralFriction=link.friction, physicsClientId=self.client
@@ -103,7 +105,7 @@ class World:
         )
         seen = {link.name: link.visuals for link in links if link.visuals}
         if seen:
-            self.add_looks(seen, lambda: np.array([self.pose_of(name) for name in seen]))
+            self.add_looks(seen, lambda: self.poses_of(seen))
 
     def add_looks(self, nodes: Mapping[str, Sequence[Visual]], place: Callable[[], Array]) -> None:
         """Things that cameras see; `place` gives their poses. They need not be bodies."""
@@ -114,6 +116,11 @@ class World:
         self._placers.append(place)
         self._scene = None
 
+    def add_marking(self, name: str, visuals: Sequence[Visual], X_WB: Pose) -> None:
+        """Something on a mount that nothing can touch, and that therefore needs no body."""
+        self.mounts[name] = X_WB
+        self.add_looks({name: visuals}, lambda: self.mounts[name][np.newaxis])
+
     @property
     def scene(self) -> Scene:
         if self._scene is None:
@@ -123,15 +130,26 @@ class World:
     def node_poses(self) -> Array:
         return np.concatenate([place() for place in self._placers])
 
-    def pose_of(self, name: str) -> Pose:
+    def place_of(self, name: str) -> tuple[Sequence[float], Sequence[float]]:
+        """A link's position and quaternion."""
         handle = self.handles[name]
         # PyBullet's precise poses are those of the centre of mass; its link frames are float32.
         if handle.index < 0:
             position, xyzw = bullet.getBasePositionAndOrientation(handle.body, self.client)
         else:
             position, xyzw = bullet.getLinkState(handle.body, handle.index, 0, 1, self.client)[:2]
-        R = from_quaternion(xyzw)
-        return pose(position - R @ handle.center_of_mass, R)
+        if not handle.centered:
+            position = (position - from_quaternion(xyzw) @ handle.center_of_mass).tolist()
+        return position, xyzw
+
+    def pose_of(self, name: str) -> Pose:
+        return np.array(pose_entries(*self.place_of(name))).reshape(4, 4)
+
+    def poses_of(self, names: Iterable[str]) -> Array:
+        entries: list[float] = []
+        for name in names:
+            entries += pose_entries(*self.place_of(name))
+        return np.array(entries).reshape(-1, 4, 4)
 
     def push(self, name: str, force_W: ArrayLike, p_W: ArrayLike | None = None) -> None:
         """A force for the coming step, at a point in the world or else at the centre of mass."""
@@ -144,9 +162,10 @@ class World:
 
     def anchor(self, name: str, X_WB: Pose) -> None:
         """Hold a free body's root at a pose by a stiff mount. Call again to move the mount."""
-        handle = self.handles[name]
-        position, xyzw = transform(X_WB, handle.center_of_mass), to_quaternion(X_WB)
         self.mounts[name] = X_WB
+        if (handle := self.handles.get(name)) is None:  # A marking.
+            return
+        position, xyzw = transform(X_WB, handle.center_of_mass), to_quaternion(X_WB)
         if name not in self._anchors:
             self._anchors[name] = bullet.createConstraint(
                 *(handle.body, -1, -1, -1, bullet.JOINT_FIXED, (0, 0, 0), (0, 0, 0), position),
@@ -219,3 +238,5 @@ class World:
         if not self._closed:  # PyBullet reuses client numbers: a second call would hit another.
             self._closed = True
             bullet.disconnect(self.client)
+            # These lead back here, and would keep megabytes alive until a full collection.
+            self.before_step, self.after_step, self._placers = [], [], []

@@ -4,21 +4,19 @@ import queue
 import struct
 import threading
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
 
-import orjson
 from mcap import records
 from mcap.exceptions import McapError
 from mcap.stream_reader import StreamReader, breakup_chunk
-from mcap.writer import MCAP0_MAGIC, Writer
+from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError
 
 from ...core.clock import to_ns
 from ...core.errors import InputError
+from .mcap_writer import Batch, Entry, McapWriter
 
 # At most two spans are unwritten at any time: the one being written, and the one being filled.
 SPAN_NS = to_ns(0.4)
@@ -26,44 +24,30 @@ STALL_S = 0.6  # After this much wall time with no full span, what there is gets
 MAX_RECORD_BYTES = 2**29
 
 
-@dataclass(frozen=True, eq=False)
-class Channel:
-    topic: str
-    schema: Mapping[str, Any]  # A JSON Schema with a title.
-
-
-Entry: TypeAlias = tuple[Channel, int, bytes]  # With the time at which its data was captured.
-
-
 class McapSink:
     """Writes from a thread, which neither Ctrl-C nor a hung loop can stop in mid-record."""
 
     def __init__(self, path: Path, name: str, metadata: dict[str, str]) -> None:
         self._path = path
-        self._channels: dict[Channel, int] = {}
-        self._schemas: dict[bytes, int] = {}
-        self._batches: deque[tuple[int, Sequence[Entry]]] = deque()
-        self._requests: queue.Queue[int | None] = queue.Queue()  # Write up to this time; or end.
-        self._span = 0
+        self._batches: deque[Batch] = deque()
+        self._requests = queue.SimpleQueue[int | None]()  # Write up to this time; or end.
+        self._idle = threading.Lock()  # Held from a request until it has been served.
+        self._span_end_ns = SPAN_NS
         self._error: Exception | None = None
         try:
             self._file = path.open("xb")
         except OSError as error:
             raise InputError(f"{path}: cannot be written: {error.strerror}") from None
-        self._writer = Writer(self._file, chunk_size=2**22, enable_data_crcs=True)
-        self._writer.start()
-        self._writer.add_metadata(name, metadata)
+        self._writer = McapWriter(self._file, name, metadata)
         self._thread = threading.Thread(target=self._serve, name="recording", daemon=True)
         self._thread.start()
-        self._requests.put(0)
+        self._request(0)
 
     def add(self, now_ns: int, entries: Sequence[Entry]) -> None:
         """Store these together. Time never goes back."""
-        if now_ns // SPAN_NS > self._span:
-            self._span = now_ns // SPAN_NS
-            self._requests.join()
-            self._raise_failure()
-            self._requests.put(now_ns)
+        if now_ns >= self._span_end_ns:
+            self._span_end_ns = (now_ns // SPAN_NS + 1) * SPAN_NS
+            self._request(now_ns)
         self._batches.append((now_ns, entries))
 
     def close(self) -> None:
@@ -71,6 +55,11 @@ class McapSink:
             self._requests.put(None)
             self._thread.join()
             self._raise_failure()
+
+    def _request(self, before_ns: int) -> None:
+        self._idle.acquire()
+        self._requests.put(before_ns)
+        self._raise_failure()
 
     def _raise_failure(self) -> None:
         if isinstance(self._error, OSError):
@@ -87,38 +76,27 @@ class McapSink:
                 self._write(None)
                 continue
             self._write(before_ns, finish=before_ns is None)
-            self._requests.task_done()
             if before_ns is None:
                 with suppress(OSError):  # Only what has already failed is left to flush.
                     self._file.close()
                 return
+            self._idle.release()
 
     def _write(self, before_ns: int | None, *, finish: bool = False) -> None:
         if self._error is not None:
             return
         try:
-            for _ in range(len(self._batches)):
-                if before_ns is not None and self._batches[0][0] >= before_ns:
-                    break
-                now_ns, entries = self._batches.popleft()
-                for channel, captured_ns, data in entries:
-                    number = self._channels.get(channel) or self._register(channel)
-                    self._writer.add_message(number, now_ns, data, max(captured_ns, 0))
-            self._writer.flush()
+            self._writer.write(self._take(before_ns))
             if finish:
                 self._writer.finish()
-                self._file.flush()
         except Exception as error:  # Raised again in the loop's thread.
             self._error = error
 
-    def _register(self, channel: Channel) -> int:
-        schema = orjson.dumps(channel.schema)
-        if schema not in self._schemas:
-            title = channel.schema["title"]
-            self._schemas[schema] = self._writer.register_schema(title, "jsonschema", schema)
-        number: int = self._writer.register_channel(channel.topic, "json", self._schemas[schema])
-        self._channels[channel] = number
-        return number
+    def _take(self, before_ns: int | None) -> Iterator[Batch]:
+        for _ in range(len(self._batches)):
+            if before_ns is not None and self._batches[0][0] >= before_ns:
+                return
+            yield self._batches.popleft()
 
 
 def is_finished(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """Records every period of an episode, and the simulator's truth beside it."""
 
 import base64
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,10 @@ from ...core import codec
 from ...core.clock import Ticker
 from ...core.interfaces import Tick
 from ...core.messages import Frame
-from ...core.pose import to_quaternion
 from ..episode import Episode
 from . import layout
-from .mcap_file import Channel, Entry, McapSink
-from .transforms import TransformEncoder
+from .mcap_file import McapSink
+from .mcap_writer import Channel, Entry
 
 TRUTH_RATE_HZ = 25
 TRANSFORM_RATE_HZ = 20
@@ -24,6 +24,7 @@ JPEG_QUALITY = 85
 
 _NO_PIXELS = np.zeros((0, 0, 3), np.uint8)
 _TRANSFORMS = Channel(layout.TRANSFORMS, layout.TRANSFORMS_SCHEMA)
+_TICKS = Channel(layout.TICK, layout.TICK_SCHEMA)
 _SIGNAL_SCHEMA = {"title": "Signal", **codec.ARRAY_SCHEMA}
 
 
@@ -37,7 +38,6 @@ class Recorder:
         self._frame_tickers: dict[str, Ticker] = {}
         self._truth_ticker = Ticker(TRUTH_RATE_HZ)
         self._transform_ticker = Ticker(TRANSFORM_RATE_HZ)
-        self._encoder = TransformEncoder()
         self._truth_ns = -1
         self._state: tuple[Any, ...] = ()
         self._ticks = 0
@@ -50,6 +50,9 @@ class Recorder:
         self._episode = episode
         episode.observers.append(self._observe)
         if episode.parts.truth is not None:
+            from .transforms import TransformEncoder  # Compiled, which hardware has no need of.
+
+            self._encoder = TransformEncoder()
             self._world = episode.parts.truth.world
             # On the physics step, so that the rate holds whatever the control period is.
             self._world.after_step.append(self._sample_world)
@@ -69,11 +72,10 @@ class Recorder:
                     entries.append(self._typed(layout.READING + name, message.captured_ns, message))
         for name, command in decision.commands.items():
             entries.append(self._typed(layout.COMMAND + name, now_ns, command))
-        true_signals = self._episode.true_signals()
-        for topic, signals in (layout.SIGNAL, decision.signals), (layout.TRUE_SIGNAL, true_signals):
-            for name, value in signals.items():
-                packed = codec.pack_array(value)
-                entries.append(self._json(topic + name, _SIGNAL_SCHEMA, now_ns, packed))
+        if decision.signals:
+            entries += self._signals(layout.SIGNAL, now_ns, decision.signals)
+        if true_signals := self._episode.true_signals():
+            entries += self._signals(layout.TRUE_SIGNAL, now_ns, true_signals)
         state = (decision.state, frozenset(decision.stages), decision.finished, decision.failure)
         if state != self._state:
             self._state = state
@@ -84,7 +86,7 @@ class Recorder:
                 failure=decision.failure,
             )
             entries.append(self._typed(layout.STATE, now_ns, changed))
-        entries.append(self._json(layout.TICK, layout.TICK_SCHEMA, now_ns, {"index": self._ticks}))
+        entries.append((_TICKS, now_ns, b'{"index":%d}' % self._ticks))
         self._ticks += 1
         self._sink.add(now_ns, entries)
 
@@ -92,6 +94,12 @@ class Recorder:
         """Call while the world is still open, so that the truth covers the run to its end."""
         if self._episode.parts.truth is not None and self._world.now_ns > self._truth_ns:
             self._sink.add(self._world.now_ns, self._truth())
+
+    def _signals(self, topic: str, now_ns: int, signals: Mapping[str, Any]) -> list[Entry]:
+        return [
+            self._json(topic + name, _SIGNAL_SCHEMA, now_ns, codec.pack_array(value))
+            for name, value in signals.items()
+        ]
 
     def _frame(self, camera: str, frame: Frame) -> list[Entry]:
         rate_hz = self._frame_rate_hz
@@ -130,8 +138,12 @@ class Recorder:
         self._truth_ns = now_ns = self._world.now_ns
         entries = []
         for name in self._bodies:
-            X = self._world.pose_of(name)
-            truth = {"position": X[:3, 3].tolist(), "quaternion_xyzw": to_quaternion(X).tolist()}
+            position, xyzw = self._world.place_of(name)
+            # Of the two quaternions of a rotation, always the one with w >= 0.
+            truth = {
+                "position": position,
+                "quaternion_xyzw": xyzw if xyzw[3] >= 0 else [-each for each in xyzw],
+            }
             entries.append(self._json(layout.TRUTH + name, layout.TRUTH_SCHEMA, now_ns, truth))
         return entries
 
@@ -142,12 +154,12 @@ class Recorder:
 
     def _typed(self, topic: str, captured_ns: int, record: Any) -> Entry:
         key = topic, type(record)
-        if key not in self._channels:
-            self._channels[key] = Channel(topic, codec.json_schema(type(record)))
-        return self._channels[key], captured_ns, codec.encode(record)
+        if (channel := self._channels.get(key)) is None:
+            channel = self._channels[key] = Channel(topic, codec.json_schema(type(record)))
+        return channel, captured_ns, codec.encode(record)
 
     def _json(self, topic: str, schema: dict[str, Any], captured_ns: int, data: Any) -> Entry:
         key = topic, None
-        if key not in self._channels:
-            self._channels[key] = Channel(topic, schema)
-        return self._channels[key], captured_ns, orjson.dumps(data)
+        if (channel := self._channels.get(key)) is None:
+            channel = self._channels[key] = Channel(topic, schema)
+        return channel, captured_ns, orjson.dumps(data)

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from ...core.arrays import Array
 from ...core.clock import Ticker
+from ...core.compiled import compiled, inlined
+from ...core.pose import quaternion_of_rows
 from . import layout
 
 _POSE = b'"translation":{"x":%b,"y":%b,"z":%b},"rotation":{"x":%b,"y":%b,"z":%b,"w":%b}}'
+_quaternion = inlined(quaternion_of_rows)
 
 
 class TransformEncoder:
@@ -22,15 +26,13 @@ class TransformEncoder:
 
     def encode(self, now_ns: int, names: Sequence[str], poses: Array) -> bytes:
         """`poses` has shape (nodes, 4, 4), in the world. Names may be added, but never removed."""
-        self._templates += map(_template, names[len(self._templates) :])
-        if self._complete.fires(now_ns) or poses.shape != self._poses.shape:
-            moved = np.arange(len(poses))
-        else:
-            moved = np.flatnonzero((poses != self._poses).any(axis=(1, 2)))
-        self._poses = poses.copy()
+        complete = self._complete.fires(now_ns)
+        if len(poses) > len(self._poses):
+            self._templates += map(_template, names[len(self._templates) :])
+            self._poses, complete = poses.copy(), True
+        moved, numbers = _moves(poses, self._poses, complete)
         if not len(moved):
             return b'{"transforms":[]}'
-        numbers = np.hstack((poses[moved, :3, 3], _quaternions(poses[moved]))).ravel()
         texts = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",")
         start = b'{"timestamp":' + orjson.dumps(layout.timestamp(now_ns))
         template = (b"," + start).join(map(self._templates.__getitem__, moved.tolist()))
@@ -43,14 +45,19 @@ def _template(name: str) -> bytes:
     return b"," + frames[1:-1].replace(b"%", b"%%") + b"," + _POSE
 
 
-def _quaternions(poses: Array) -> Array:
-    """`core.pose.to_quaternion` for a stack: the best conditioned row of 4 q qT, normalised."""
-    R = poses[:, :3, :3]
-    R_T, trace = R.transpose(0, 2, 1), np.einsum("nii->n", R)
-    outer = np.empty((len(R), 4, 4))
-    outer[:, :3, :3] = R + R_T + (1 - trace)[:, None, None] * np.eye(3)
-    outer[:, 3, :3] = outer[:, :3, 3] = (R - R_T)[:, (2, 0, 1), (1, 2, 0)]
-    outer[:, 3, 3] = 1 + trace
-    rows = outer[np.arange(len(R)), np.einsum("nii->ni", outer).argmax(axis=1)]
-    quaternions: Array = rows / np.copysign(np.linalg.norm(rows, axis=1), rows[:, 3])[:, None]
-    return quaternions
+@compiled
+def _moves(poses: Array, before: Array, every: bool) -> tuple[NDArray[np.int64], Array]:
+    """The nodes that have moved, and their seven numbers each. Brings `before` up to date."""
+    moved, numbers, count = np.empty(len(poses), np.int64), np.empty((len(poses), 7)), 0
+    for node, X in enumerate(poses):
+        changed = every
+        for at in np.ndindex(3, 4):
+            changed |= X[at] != before[node][at]
+            before[node][at] = X[at]
+        if changed:
+            moved[count] = node
+            x, y, z, w = _quaternion(X[0], X[1], X[2])
+            for column, value in enumerate((X[0, 3], X[1, 3], X[2, 3], x, y, z, w)):
+                numbers[count, column] = value
+            count += 1
+    return moved[:count], numbers[:count].ravel()
