@@ -1,5 +1,7 @@
 """Run time, which is integer nanoseconds from the start of the run."""
 
+import math
+
 NS_PER_S = 1_000_000_000
 
 
@@ -17,10 +19,12 @@ class Ticker:
     def __init__(self, rate_hz: float) -> None:
         self._period_ns = NS_PER_S / rate_hz
         self.index = -1  # Of the period that fired last.
+        self.due_ns = -1
 
     def fires(self, now_ns: int) -> bool:
-        index = int((now_ns + 1) / self._period_ns)  # +1: step times are rounded to whole ns.
-        if index <= self.index:
+        if now_ns < self.due_ns:
             return False
-        self.index = index
+        # A nanosecond early counts, since step times are rounded to whole ones.
+        self.index = max(self.index + 1, int((now_ns + 1) / self._period_ns))
+        self.due_ns = math.ceil((self.index + 1) * self._period_ns) - 1
         return True

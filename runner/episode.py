@@ -66,6 +66,8 @@ class Episode:
             self.observers = [*(scorer.observe for scorer in self._scorers), *self.parts.observers]
             self.ending: Ending | None = None
             self._stopping = False
+            self._timeout_ns = to_ns(scenario.timeout_s)
+            self._watching: tuple[frozenset[str], frozenset[str]] | None = None
             self._due_ns = self.now_ns = self.parts.rig.now_ns
             self.inbox: Inbox = self.parts.rig.read()  # What the next step will decide on.
         except BaseException:
@@ -78,7 +80,10 @@ class Episode:
         self.events.play_due(self.now_ns)  # Also under a decision from outside.
         decision = decision or self.events.step(self.now_ns, self.inbox)
         tick = Tick(now_ns=self.now_ns, inbox=self.inbox, decision=decision)
-        rig.watch({perception.stages[name].camera for name in decision.stages} | self.extra_cameras)
+        if (watching := (decision.stages, self.extra_cameras)) != self._watching:
+            self._watching = watching
+            cameras = {perception.stages[name].camera for name in decision.stages}
+            rig.watch(cameras | self.extra_cameras)
         rig.write(decision.commands)
         for observe in self.observers:
             observe(tick)
@@ -88,7 +93,8 @@ class Episode:
             rig.advance(self._due_ns)
             readings = rig.read()
             self.now_ns = rig.now_ns
-            self.inbox = {**readings, **perception.exchange(self.now_ns, readings, decision.stages)}
+            results = perception.exchange(self.now_ns, readings, decision.stages)
+            self.inbox = {**readings, **results} if results else readings
         return tick
 
     def _ending_of(self, tick: Tick) -> Ending | None:
@@ -101,7 +107,7 @@ class Episode:
         if tick.decision.finished and not self.parts.shadow:
             failure = tick.decision.failure
             return Ending("gave_up", failure) if failure else Ending("finished")
-        if tick.now_ns >= to_ns(self.scenario.timeout_s):
+        if tick.now_ns >= self._timeout_ns:
             return Ending("timeout", f"still in state {tick.decision.state}")
         return None
 
@@ -114,7 +120,10 @@ class Episode:
 
     def true_signals(self) -> dict[str, float | Array]:
         """What the scorers offer for plots, as of the last tick. Empty on hardware."""
-        return {name: value for each in self._sources for name, value in each.signals().items()}
+        signals: dict[str, float | Array] = {}
+        for source in self._sources:
+            signals.update(source.signals())
+        return signals
 
     def close(self) -> None:
         self.parts.rig.close()

@@ -75,7 +75,7 @@ class FaultyRig:
     """A simulated rig with faults on its links, drives and bodies. Show it each tick: `observe`."""
 
     def __init__(self, rig: SimRig, faults: Iterable[Fault], seed: int) -> None:
-        self._rig, self._seed = rig, seed
+        self._rig, self._world, self._seed = rig, rig.world, seed
         self.devices = rig.devices
         self._armed: list[_Armed] = []
         self._by_target: dict[str, list[_Armed]] = defaultdict(list)
@@ -91,7 +91,7 @@ class FaultyRig:
 
     @property
     def now_ns(self) -> int:
-        return self._rig.now_ns
+        return self._world.now_ns
 
     @property
     def faults(self) -> list[Fault]:
@@ -126,7 +126,12 @@ class FaultyRig:
         self._rig.watch(cameras)
 
     def read(self) -> Inbox:
-        for name, readings in self._rig.read().items():
+        fresh = self._rig.read()
+        if not self._armed:
+            for name, readings in fresh.items():
+                self._newest[name] = readings[-1]
+            return fresh
+        for name, readings in fresh.items():
             queue = self._readings[name]
             for reading in readings:
                 if (altered := self._altered(name, reading)) is None:
@@ -141,7 +146,10 @@ class FaultyRig:
         return inbox
 
     def write(self, commands: Commands) -> None:
-        now_ns = self._written_ns = self.now_ns
+        now_ns = self._written_ns = self._world.now_ns
+        if not self._armed:
+            self._rig.write(commands)
+            return
         for name, command in commands.items():
             ways = [
                 passage(fault, armed.command_draws)
@@ -212,7 +220,7 @@ class FaultyRig:
 
     def _push_bodies(self) -> None:
         """A push that covers part of a step acts with that share, so its impulse is exact."""
-        world = self._rig.world
+        world = self._world
         step = world.now_ns, world.now_ns + to_ns(world.step_s)
         for armed in self._physical:
             if isinstance(push := armed.fault, Push) and (share := armed.schedule.share(*step)):

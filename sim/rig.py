@@ -47,21 +47,23 @@ class SimRig:
 
     def read(self) -> Inbox:
         inbox: dict[str, list[Message]] = {}
+        now_ns = self.world.now_ns
         for name, in_flight in self._in_flight.items():
-            while in_flight and in_flight[0].delivered_ns <= self.now_ns:
+            while in_flight and in_flight[0].delivered_ns <= now_ns:
                 inbox.setdefault(name, []).append(in_flight.popleft())
         return inbox
 
     def write(self, commands: Commands) -> None:
         for name, command in commands.items():
-            self.devices[name].accept(command, self.now_ns)
+            self.devices[name].accept(command, self.world.now_ns)
 
     def advance(self, until_ns: int) -> None:
         while (now_ns := self.world.now_ns) < until_ns:
             for device in self.devices.values():
                 device.actuate(now_ns)
             self.world.step()
-            self._sample()
+            if self.world.now_ns >= self._sample_due_ns:
+                self._sample()
 
     def close(self) -> None:
         self.world.close()
@@ -72,3 +74,4 @@ class SimRig:
             if not device.ticker.fires(now_ns) or (device.on_demand and name not in self._watched):
                 continue
             self._in_flight[name].append(device.sample(now_ns, now_ns + device.latency_ns))
+        self._sample_due_ns = min([each.ticker.due_ns for each in self.devices.values()], default=0)

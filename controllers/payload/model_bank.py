@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.compiled import compiled
+from ...core.compiled import compiled, inlined
 from ..smoothing import DERIVATIVES, Plane
 from . import hover_model as hover
 from .hover_model import MEASURED, STATES, TELEMETRY_S
@@ -106,17 +106,9 @@ class ModelBank:
 
     def steer(self, path: Plane, most_lean: float) -> complex:
         """The lean to ask for. Call it once a period."""
-        leans = _leans(self._filters, self._sent, path)
-        level = self._level
-        room = level > 0 and abs(leans[level - 1]) < 0.7 * most_lean
-        self._calm_s = self._calm_s + self._period_s if room else 0.0
-        if self._calm_s > _CALM_S:
-            level, self._calm_s = level - 1, 0.0
-        while level + 1 < _LEVELS and abs(leans[level]) > most_lean:
-            level += 1
-        self._level, lean = level, complex(leans[level])
-        lean /= max(1.0, abs(lean) / most_lean)
-        _predict(self._filters, self._sent, lean)
+        lean, self._level, self._calm_s = _steer(
+            self._filters, self._sent, path, most_lean, self._level, self._calm_s + self._period_s
+        )
         return lean
 
     def _physical(self, guess: Guess) -> tuple[float, float]:
@@ -165,6 +157,23 @@ def _correct(filters: np.ndarray, seen: Seen, keep: float) -> int:
 
 
 @compiled
+def _steer(
+    filters: np.ndarray, sent: Plane, path: Plane, most_lean: float, level: int, calm_s: float
+) -> tuple[complex, int, float]:
+    """The lean, its level of stiffness, and for how long a stiffer one has had room."""
+    leans = _leans(filters, sent, path)
+    if not (level > 0 and abs(leans[level - 1]) < 0.7 * most_lean):
+        calm_s = 0.0
+    if calm_s > _CALM_S:
+        level, calm_s = level - 1, 0.0
+    while level + 1 < _LEVELS and abs(leans[level]) > most_lean:
+        level += 1
+    lean = leans[level] / max(1.0, abs(leans[level]) / most_lean)
+    _predict(filters, sent, lean)
+    return lean, level, calm_s
+
+
+@inlined
 def _leans(filters: np.ndarray, sent: Plane, path: Plane) -> Plane:
     """The command at each level of stiffness, weighted over the filters."""
     best = filters["score"].max()
@@ -186,7 +195,7 @@ def _leans(filters: np.ndarray, sent: Plane, path: Plane) -> Plane:
     return leans / total
 
 
-@compiled
+@inlined
 def _predict(filters: np.ndarray, sent: Plane, command: complex) -> None:
     """Moves every filter one period on, by the command that is reaching its plant."""
     before = np.empty(STATES, np.complex128)

@@ -91,9 +91,10 @@ class GuardedRig:
         return {**inbox, GUARD: [self.status]}
 
     def write(self, commands: Commands) -> None:
-        now_ns = self.now_ns
-        for name in commands.keys() - self._limiters.keys():
-            self.request_stop(f"{name}: no such device takes commands")
+        now_ns = self._rig.now_ns
+        for name in commands:
+            if name not in self._limiters:
+                self.request_stop(f"{name}: no such device takes commands")
         allowed: dict[str, Command] = {}
         for name, limiter in self._limiters.items():
             command = commands.get(name)
@@ -118,7 +119,7 @@ class GuardedRig:
         self._rig.close()
 
     def _update_status(self) -> None:
-        now_ns, hold_reason = self.now_ns, self.hold_reason
+        now_ns, hold_reason = self._rig.now_ns, self.hold_reason
         for name, sensor in self._sensors.items():
             if sensor.newest_ns is not None and now_ns - sensor.newest_ns > sensor.hold_ns:
                 hold_reason = f"{name}: its readings are stale"

@@ -19,7 +19,6 @@ from . import dynamics
 from .settings import PayloadWorld
 
 _STORE_MOTION = struct.Struct(f"{dynamics.CABLE}d").pack_into  # Much quicker than NumPy's slices.
-_HUBS = np.array([pose((x, y, ROTOR_HEIGHT_M)) for x, y, _ in datasheet.ROTORS])
 
 
 class Airframe:
@@ -98,9 +97,6 @@ class Airframe:
         return tension
 
     def _rotor_poses(self) -> Array:
-        angles = self.drive[dynamics.ROTOR_ANGLE : dynamics.ROTOR_ANGLE + 4]
-        X_BR = _HUBS.copy()
-        X_BR[:, 0, 0] = X_BR[:, 1, 1] = np.cos(angles)
-        X_BR[:, 1, 0] = np.sin(angles)
-        X_BR[:, 0, 1] = -X_BR[:, 1, 0]
-        return self._world.pose_of("quadrotor") @ X_BR
+        X_WR = np.empty((4, 4, 4))
+        dynamics.place_rotors(self.motion, self.drive, ROTOR_HEIGHT_M, X_WR)
+        return X_WR

@@ -83,6 +83,19 @@ def locate_load(motion: Array, constants: Array) -> None:
 
 
 @compiled
+def place_rotors(motion: Array, drive: Array, height_m: float, X_WR: Array) -> None:
+    """Fills in each propeller's pose."""
+    for rotor in range(4):
+        cos, sin = math.cos(drive[ROTOR_ANGLE + rotor]), math.sin(drive[ROTOR_ANGLE + rotor])
+        hub = (_ROTORS[rotor, 0], _ROTORS[rotor, 1], height_m)
+        for column, v_B in enumerate(((cos, sin, 0.0), (-sin, cos, 0.0), (0.0, 0.0, 1.0), hub)):
+            is_point = 1.0 if column == 3 else 0.0
+            v_W = _plus(_to_world(motion, v_B, 1.0), is_point, _at(motion, POSITION))
+            for row, value in enumerate((*v_W, is_point)):
+                X_WR[rotor, row, column] = value
+
+
+@compiled
 def hold_attitude(motion: Array, target: Array, drive: Array) -> None:
     """The paper's inner loop, for a target of roll, pitch, yaw and thrust in newtons.
 

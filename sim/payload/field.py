@@ -28,9 +28,8 @@ def build_field(settings: PayloadWorld, devices: PayloadDevices, seed: int) -> S
     )
     world.add([soil], np.eye(4), fixed=True)
     width = settings.target_width_m
-    mat = Link(name="helipad", mass=5.0, inertia=(1.0, 1.0, 1.0), visuals=ground.helipad(width))
-    world.add([mat], X_WH := placed((*settings.target_m, 0), (0, 0, settings.target_yaw_deg)))
-    world.anchor("helipad", X_WH)
+    X_WH = placed((*settings.target_m, 0), (0, 0, settings.target_yaw_deg))
+    world.add_marking("helipad", ground.helipad(width), X_WH)
     if settings.distractors:
         places = [
             placed((at.real, at.imag, 0), (0, 0, rng.uniform(0, 360)))
