@@ -16,7 +16,9 @@ class PaperServoSettings(Section):
     frames: Frames = 5
     """The error is averaged over this many frames to declare convergence."""
     tolerance_mm: Tolerance = 0.15
+    """The distance from the goal that counts as converged."""
     tolerance_deg: Tolerance = 0.5
+    """The angle from the goal that counts as converged."""
 
 
 class PoseServoSettings(Section):
@@ -25,4 +27,6 @@ class PoseServoSettings(Section):
     frames: Frames = 6
     """How many frames from near the goal are averaged before convergence is declared."""
     tolerance_mm: Tolerance = 0.04
+    """The distance from the goal that counts as converged."""
     tolerance_deg: Tolerance = 0.02
+    """The angle from the goal that counts as converged."""

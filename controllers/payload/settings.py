@@ -48,11 +48,13 @@ class Mission(Section):
     kind: Literal["search", "hold"] = "search"
     """`search` cruises until it sees the H, and holds over that. `hold` stays where it starts."""
     cruise_m_s: Annotated[Number, Field(ge=0.02, le=0.5)] = 0.2
+    """The speed of the search, straight ahead."""
     search_m: Annotated[Positive, Field(le=100)] = 8.0
     """How far ahead it searches before it gives up."""
     target_width_m: Positive = 0.8
     """Of the H. A detection of another size is ignored."""
     lost_after_s: Positive = 4.0
+    """The mission stops when the H has been out of sight for this long."""
     step_m: tuple[Metres, Metres] = (0.0, 0.0)
     """For `hold`: a step of the payload's setpoint, in x and y."""
     step_time_s: NonNegative = 6.0
@@ -65,6 +67,7 @@ class PayloadSettings(ControllerSection):
     method: Literal["best", "paper", "pid"] = "best"
     """The paper's cascade under LADRC (`paper`) or `pid`, or a regulator on a flat reference."""
     rate_hz: Annotated[Number, Field(ge=30, le=240)] = 60.0
+    """How often the position law runs."""
     payload_kg: Annotated[Number, Field(ge=0.02, le=5)] = datasheet.PAYLOAD_KG
     """What the controller takes the load's mass to be."""
     cable_m: Annotated[Number, Field(ge=0.2, le=5)] = datasheet.CABLE_M

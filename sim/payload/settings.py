@@ -15,6 +15,7 @@ Distance = Annotated[Number, Field(ge=-80, le=80)]
 
 class Wind(Section):
     steady_m_s: Speed = 0.0
+    """The steady wind's speed."""
     toward_deg: Number = 0.0
     """Where the steady wind blows to, anticlockwise from +x."""
     gust_m_s: Speed = 0.0
@@ -25,16 +26,22 @@ class SinusoidalForce(Section):
     """A horizontal force on the payload."""
 
     amplitude_n: Annotated[NonNegative, Field(le=100)] = 0.0
+    """The force's peak."""
     frequency_hz: Annotated[Positive, Field(le=20)] = 0.1
+    """Its frequency."""
     toward_deg: Number = 0.0
+    """Its first direction, anticlockwise from +x."""
     from_s: NonNegative = 0.0
+    """When it begins."""
 
 
 class PayloadWorld(WorldSettings):
     light_elevation_deg: Annotated[Number, Field(ge=0, le=90)] = 55.0
     """The sun's height above the horizon."""
     payload_kg: Annotated[Number, Field(ge=0.02, le=5)] = datasheet.PAYLOAD_KG
+    """The load's mass."""
     cable_m: Annotated[Number, Field(ge=0.2, le=5)] = datasheet.CABLE_M
+    """From the Cardan joint to the load's centre."""
     pivot_m: Annotated[NonNegative, Field(le=0.3)] = datasheet.PIVOT_M
     """How far the Cardan joint is below the aircraft's centre of mass."""
     height_m: Annotated[Number, Field(ge=0.5, le=50)] = 3.0
@@ -54,7 +61,9 @@ class PayloadWorld(WorldSettings):
     target_m: tuple[Distance, Distance] = (3.5, 0.0)
     """The centre of the H."""
     target_yaw_deg: Number = 0.0
+    """How the H is turned."""
     target_width_m: Annotated[Number, Field(ge=0.1, le=5)] = 0.8
+    """The width of the H, and of the distractors."""
     distractors: Annotated[Integer, Field(ge=0, le=200)] = 0
     """How many look-alike pads lie along the way."""
     scenery: Annotated[Integer, Field(ge=0)] = 0
@@ -75,10 +84,13 @@ class AutopilotSettings(DeviceSettings):
     hover_kg: Positive = datasheet.MASS_KG + datasheet.PAYLOAD_KG
     """The mass that the calibrated hover thrust lifts."""
     position_noise_mm: NonNegative = 2.0
+    """The standard deviation on each axis."""
     position_drift_mm: NonNegative = 0.0
     """How far the horizontal position estimate wanders in a second, as a random walk."""
     velocity_noise_mm_s: NonNegative = 10.0
+    """The standard deviation on each axis."""
     attitude_noise_deg: NonNegative = 0.05
+    """The standard deviation on each axis."""
     attitude_bias_deg: Triple = (0.0, 0.0, 0.0)
     """The error of its roll, pitch and yaw, in what it reports and in what it holds."""
 
@@ -89,7 +101,9 @@ class SwingSensorSettings(DeviceSettings):
     latency_s: Delay = 0.015
     """From a reading's capture to its delivery."""
     noise_deg: NonNegative = 0.05
+    """The standard deviation on each angle."""
     bias_deg: tuple[Number, Number] = (0.0, 0.0)
+    """The error of each angle's zero."""
 
 
 class DownCameraSettings(CameraSettings):

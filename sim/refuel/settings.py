@@ -37,6 +37,7 @@ class RefuelWorld(WorldSettings):
     nozzle: NozzlePlacement = NozzlePlacement()
     adapter: Placement = Placement()
     nozzle_mass_kg: Annotated[Number, Field(ge=0.5, le=20)] = 5.0
+    """The nozzle's mass, without its hose."""
     hose_kg_per_m: Annotated[Number, Field(ge=0, le=10)] = 1.8
     """The hose's mass, full of fuel. The length that hangs pulls on the nozzle."""
     wing_settles_mm_s: Annotated[Number, Field(ge=-20, le=20)] = 0.0
