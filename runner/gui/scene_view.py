@@ -66,6 +66,7 @@ class SceneView:
         self._target = np.array(presentation.overview.target)
         self._light()
         self._aim(server.initial_camera)
+        server.initial_camera.near = 0.05  # Leaves depth precision for paint on the ground.
         server.initial_camera.fov = math.radians(presentation.overview.field_deg * 1.25)
 
     def load(self, twin: SimRig, only: Collection[str] | None = None) -> None:
@@ -73,7 +74,8 @@ class SceneView:
         self._root.remove()
         self._root = self._scene.add_frame(ROOT, show_axes=False)
         self._names = list(twin.world.node_names)
-        self._figure = Figure(self._scene, f"{ROOT}/nodes", twin, only or self._names, ghost=False)
+        drawn = self._names if only is None else only
+        self._figure = Figure(self._scene, f"{ROOT}/nodes", twin, drawn, ghost=False)
         self._trails: dict[str, viser.LineSegmentsHandle] = {}
         if only is not None:
             shown = [name in only for name in self._names]
@@ -83,7 +85,7 @@ class SceneView:
             lines: dict[str, Any] = {"cell_color": (44, 51, 63), "section_color": (70, 82, 102)}
             self._scene.add_grid(f"{ROOT}/floor", 40, 40, fade_distance=14, **lines)
         for name, camera in twin.devices.items():
-            if isinstance(camera, SimCamera) and camera.link in (only or self._names):
+            if isinstance(camera, SimCamera) and camera.link in drawn:
                 self._add_frustum(name, camera)
         self.place(twin.world.node_poses())
 
