@@ -28,6 +28,9 @@ class ArmJog:
     def at_rest(self) -> bool:
         return self._motion.at_rest
 
+    def take(self, reading: Message) -> None:
+        """A position stream needs no feedback."""
+
     def command(self, twist: Array, speed_scale: float, expires_ns: int) -> JointTarget:
         motion = self._motion
         motion.speed_scale = speed_scale

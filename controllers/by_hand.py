@@ -36,6 +36,8 @@ class Jog(Protocol):
     @property
     def at_rest(self) -> bool: ...
 
+    def take(self, reading: Message) -> None: ...
+
     def command(self, twist: Array, speed_scale: float, expires_ns: int) -> Command:
         """For one period. A twist of zero brings the device to rest."""
 
@@ -104,6 +106,8 @@ class ByHand:
                 if last is None:
                     continue
                 self._jogs[name] = take_up(last)
+            for reading in inbox.get(name, ()):
+                self._jogs[name].take(reading)
             twist, until_ns = self._twists.get(name, (_STILL, 0))
             if now_ns >= until_ns or self._guard.mode != "running":
                 twist = _STILL

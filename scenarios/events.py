@@ -18,7 +18,10 @@ from ..core.typed_file import suggestion
 
 MAX_EVENTS = 5000
 # By device kind: the `Jog`, as `module:Class`. It takes the wiring, a name and the last command.
-JOGS = {"arm": "twinyard.controllers.arm_jog:ArmJog"}
+JOGS = {
+    "arm": "twinyard.controllers.arm_jog:ArmJog",
+    "autopilot": "twinyard.controllers.flight_jog:FlightJog",
+}
 _CONTROLLER = "controller."
 
 Settings = TypeVar("Settings", bound=BaseModel)

@@ -1,7 +1,7 @@
 """Simulated devices on one world, behind the `Rig` interface."""
 
 from collections import deque
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 
 from ..core.clock import Ticker, to_ns
 from ..core.messages import Command, Commands, Inbox, Message
@@ -13,6 +13,7 @@ class SimDevice:
     """Offers what the real device offers, and no more."""
 
     on_demand = False  # Sampled only while watched, as cameras are.
+    measures: Sequence[str] = ()  # The nodes whose poses its readings give.
 
     def __init__(self, settings: DeviceSettings) -> None:
         self.rate_hz = settings.rate_hz
@@ -25,6 +26,9 @@ class SimDevice:
 
     def accept(self, command: Command, now_ns: int) -> None:
         raise TypeError(f"{type(self).__name__} takes no commands")
+
+    def mirror(self, reading: Message) -> None:
+        """Pose what it `measures` as a reading says: for display, in a world that never steps."""
 
     def actuate(self, now_ns: int) -> None:
         """Set motors and forces for the coming physics step."""

@@ -14,6 +14,7 @@ from ...core.interfaces import Decision
 from ...core.lens import Lens
 from ...core.messages import (
     AttitudeTarget,
+    Commands,
     Detections,
     FlightState,
     GuardStatus,
@@ -64,6 +65,9 @@ class PayloadController:
     def settings(self, settings: PayloadSettings) -> None:
         """New gains take effect by taking over afresh from where the aircraft is."""
         self._settings, self._law = settings, None
+
+    def resume_from(self, commands: Commands) -> None:
+        self._law = None
 
     def step(self, now_ns: int, inbox: Inbox) -> Decision:
         self._now_ns = now_ns

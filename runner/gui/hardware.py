@@ -10,11 +10,10 @@ from pathlib import Path
 
 from viser import Icon
 
-from ...core.arrays import Array
 from ...core.clock import to_s
 from ...core.errors import DeviceError
 from ...core.interfaces import Tick
-from ...core.messages import JointState
+from ...core.messages import Message
 from ...scenarios.loader import Template
 from ..hardware.run import HardwareRun
 from ..verdict import Summary, Verdict
@@ -78,7 +77,7 @@ class HardwareView:
         self._page, self._puppet, self._name, self._armed = page, puppet, name, armed
         self._history = History({})
         self._ticks: deque[Tick] = deque(maxlen=_BACKLOG)
-        self._joints: dict[str, Array] = {}
+        self._readings: dict[str, Message] = {}
         self._verdicts: Mapping[str, Verdict] = {}
         self._now_ns = 0
         self._run: HardwareRun | None = None
@@ -128,14 +127,14 @@ class HardwareView:
             self._now_ns = tick.now_ns
             self._history.take(tick, {})
             for name, readings in tick.inbox.items():
-                if readings and isinstance(newest := readings[-1], JointState):
-                    self._joints[name] = newest.position_rad
+                if readings and name in self._puppet.devices:
+                    self._readings[name] = readings[-1]
         if self._run is not None and summary is None and not page.is_watched:
             return
         self._button.disabled = summary is not None
         page.show_status(self._status(summary))
         with page.server.atomic():
-            page.scene.place(self._puppet.poses(self._joints), visible=bool(self._joints))
+            page.scene.place(self._puppet.poses(self._readings), visible=bool(self._readings))
         for camera in page.cameras:
             show_camera(page, self._history, camera, self._now_ns)
         if summary or self._charts_due():

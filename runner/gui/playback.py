@@ -42,11 +42,10 @@ def replay_in_browser(
     timeline = Timeline(recording, template.task.states)
     if not timeline.spans:
         raise InputError(f"{recording.path}: holds no control period to show")
-    wiring = template.task.wire(template.draw())
-    puppet = Puppet(wiring)
+    puppet = Puppet(template.task.wire(template.draw()))
     with closing(puppet.twin):
-        take = recorded_take(recording, puppet, wiring.arms)
-        other = ghost_take(ghost, recording, puppet, wiring.arms) if ghost else None
+        take = recorded_take(recording, puppet)
+        other = ghost_take(ghost, recording, puppet) if ghost else None
         with Page(template.task, options) as page, suppress(KeyboardInterrupt):
             playback = Playback(page, recording, timeline, puppet, take, other)
             page.announce()

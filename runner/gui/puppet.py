@@ -1,10 +1,10 @@
-"""Poses a twin's robot from joint readings, for runs that have no simulator truth."""
+"""Poses a twin's robot from its devices' readings, for runs that have no simulator truth."""
 
 from collections.abc import Mapping
 
 from ...core.arrays import Array
+from ...core.messages import Message
 from ...scenarios.task import Wiring
-from ...sim.joints import Joints
 
 
 class Puppet:
@@ -12,14 +12,11 @@ class Puppet:
 
     def __init__(self, wiring: Wiring) -> None:
         self.twin = wiring.simulation()
-        world = self.twin.world
-        joints = {name: [joint.name for joint in arm.joints] for name, arm in wiring.arms.items()}
-        self._arms = {name: Joints(world, names) for name, names in joints.items()}
-        bodies = {world.handles[names[0]].body for names in joints.values()}
-        self.names = [name for name, link in world.handles.items() if link.body in bodies]
+        self.devices = {name: each for name, each in self.twin.devices.items() if each.measures}
+        self.names = [name for device in self.devices.values() for name in device.measures]
 
-    def poses(self, joints_rad: Mapping[str, Array]) -> Array:
-        """Of all the twin's nodes, given the joint angles of any of its arms."""
-        for name, angles in joints_rad.items():
-            self._arms[name].start_at(angles.tolist())
+    def poses(self, readings: Mapping[str, Message]) -> Array:
+        """Of all the twin's nodes, given the newest reading of any of its `devices`."""
+        for name, reading in readings.items():
+            self.devices[name].mirror(reading)
         return self.twin.world.node_poses()

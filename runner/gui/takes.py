@@ -1,6 +1,5 @@
 """A finished run, or a scenario's reference, loaded so that any moment of it can be shown."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Array
-from ...core.clock import NS_PER_S, to_s
+from ...core.clock import NS_PER_S, Ticker, to_s
 from ...core.errors import InputError
 from ...core.messages import JointState
 from ...core.pose import from_quaternion, pose
@@ -45,7 +44,7 @@ class Take:
         return moved if self.known is None else moved & set(self.known)
 
 
-def recorded_take(recording: Recording, puppet: Puppet, arms: Collection[str]) -> Take:
+def recorded_take(recording: Recording, puppet: Puppet) -> Take:
     names, times_s, poses = puppet.twin.world.node_names, [], []
     for now_ns, nodes in recording.node_poses():
         if not nodes.keys() >= set(names):
@@ -64,15 +63,23 @@ def recorded_take(recording: Recording, puppet: Puppet, arms: Collection[str]) -
             signals=signals,
             paths=_tracks(paths),
         )
-    samples = defaultdict(list)
-    for arm, reading in recording.readings(*arms):
-        if isinstance(reading, JointState):
-            samples[arm].append((reading.captured_ns, reading.position_rad))
-    joints = {arm: Series.of(each) for arm, each in samples.items()}
-    return _puppeted(name, puppet, joints, {}, signals)
+    ticker, newest = Ticker(_POSE_RATE_HZ), {}
+    for device, reading in recording.readings(*puppet.devices):
+        newest[device] = reading
+        if ticker.fires(reading.captured_ns):
+            times_s.append(to_s(reading.captured_ns))
+            poses.append(puppet.poses(newest).astype(np.float32))
+    return Take(
+        name=name,
+        times_s=np.array(times_s or [0.0]),
+        poses=np.array(poses or [puppet.poses({})], np.float32),
+        known=puppet.names,
+        signals=signals,
+        paths={},
+    )
 
 
-def ghost_take(given: str, beside: Recording, puppet: Puppet, arms: Collection[str]) -> Take:
+def ghost_take(given: str, beside: Recording, puppet: Puppet) -> Take:
     """`given` is a run, a reference's file, or `reference` for that of the run's own scenario."""
     path = Path(given)
     if given == REFERENCE and not path.exists():
@@ -82,11 +89,12 @@ def ghost_take(given: str, beside: Recording, puppet: Puppet, arms: Collection[s
     if not path.name.endswith(SUFFIX):
         recording = Recording(path)
         _require_task(path, recording.task_name, beside)
-        return recorded_take(recording, puppet, arms)
+        return recorded_take(recording, puppet)
     reference = load_reference(path)
     _require_task(path, reference.origin.get("task", beside.task_name), beside)
     series = reference.trajectory.signals
-    joints = {arm: series[key] for arm in arms if (key := f"reading/{arm}/position_rad") in series}
+    keys = {arm: f"reading/{arm}/position_rad" for arm in puppet.devices}
+    joints = {arm: series[key] for arm, key in keys.items() if key in series}
     signals = {k.removeprefix("signal/"): s for k, s in series.items() if k.startswith("signal/")}
     return _puppeted(path.name, puppet, joints, reference.trajectory.truth(), _tracks(signals))
 
@@ -111,19 +119,25 @@ def _puppeted(
     }
     poses = np.array(
         [
-            puppet.poses({arm: q[index] for arm, q in angles.items()})
+            puppet.poses(
+                {
+                    arm: JointState(captured_ns=0, delivered_ns=0, position_rad=q[index])
+                    for arm, q in angles.items()
+                }
+            )
             for index in range(len(times_ns))
         ],
         np.float32,
     )
     nodes = puppet.twin.world.node_names
-    loose = [body for body in truth if body in nodes and body not in puppet.names]
+    jointed = [name for arm in joints for name in puppet.devices[arm].measures]
+    loose = [body for body in truth if body in nodes and body not in jointed]
     for body in loose:
         rows = np.searchsorted(truth[body].time_ns, times_ns).clip(max=len(truth[body].time_ns) - 1)
         poses[:, nodes.index(body)] = [
             pose(row[:3], from_quaternion(row[3:])) for row in truth[body].values[rows]
         ]
-    known = [*puppet.names, *loose]
+    known = [*jointed, *loose]
     times_s = times_ns / NS_PER_S
     return Take(name=name, times_s=times_s, poses=poses, known=known, signals=signals, paths={})
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.clock import to_ns
 from ...core.kinematics import SerialArm
-from ...core.messages import Command, JointState, JointTarget
+from ...core.messages import Command, JointState, JointTarget, Message
 from ..joints import Joints
 from ..rig import SimDevice
 from ..settings import ArmSettings
@@ -23,6 +23,8 @@ class SimArm(SimDevice):
     def __init__(self, world: World, arm: SerialArm, settings: ArmSettings) -> None:
         super().__init__(settings)
         self._joints = Joints(world, [joint.name for joint in arm.joints])
+        body = world.handles[arm.joints[0].name].body
+        self.measures = [name for name, link in world.handles.items() if link.body == body]
         self._efforts = [joint.effort_nm for joint in arm.joints]
         self._step_s = world.step_s
         self._largest_step = arm.speed_rad_s * world.step_s
@@ -40,6 +42,10 @@ class SimArm(SimDevice):
             delivered_ns=delivered_ns,
             position_rad=counts * self._encoder_step,
         )
+
+    def mirror(self, reading: Message) -> None:
+        assert isinstance(reading, JointState)
+        self._joints.start_at(reading.position_rad.tolist())
 
     def accept(self, command: Command, now_ns: int) -> None:
         assert isinstance(command, JointTarget)

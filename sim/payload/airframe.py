@@ -9,7 +9,7 @@ from ...assets.payload import datasheet
 from ...assets.payload.f450 import CARDAN, ROTOR_HEIGHT_M, f450_links, propeller
 from ...core.arrays import Array
 from ...core.constants import GRAVITY
-from ...core.pose import pose
+from ...core.pose import from_rpy, pose, to_quaternion
 from ...core.randomness import stream
 from ..bullet import bullet
 from ..joints import Joints
@@ -18,6 +18,7 @@ from ..world import World
 from . import dynamics
 from .settings import PayloadWorld
 
+ROTOR_NODES = tuple(f"rotor_{index}" for index in range(4))
 _STORE_MOTION = struct.Struct(f"{dynamics.CABLE}d").pack_into  # Much quicker than NumPy's slices.
 
 
@@ -28,12 +29,13 @@ class Airframe:
         self._world, self._disturbance = world, settings.disturbance
         links = f450_links(settings.payload_kg, settings.cable_m, settings.pivot_m)
         world.add(links, pose((0, 0, settings.height_m)))
-        Joints(world, CARDAN).start_at(np.radians(settings.start_swing_deg).tolist())
+        self.cardan = Joints(world, CARDAN)
+        self.cardan.start_at(np.radians(settings.start_swing_deg).tolist())
         self._body = world.handles["quadrotor"].body
         self._cardan = [world.handles[name].index for name in CARDAN]
         self._load = world.handles["payload"].index
         bullet.enableJointForceTorqueSensor(self._body, self._cardan[1], True, world.client)
-        world.add_looks({f"rotor_{i}": [propeller()] for i in range(4)}, self._rotor_poses)
+        world.add_looks({name: [propeller()] for name in ROTOR_NODES}, self._rotor_poses)
 
         self.weight_n = (datasheet.MASS_KG + settings.payload_kg) * GRAVITY
         self.motion = np.zeros(dynamics.MOTION_SIZE)
@@ -55,6 +57,11 @@ class Airframe:
         self.tension_n = self.least_tension_n = settings.payload_kg * GRAVITY
         world.before_step.append(self._push)
         world.after_step.append(self._after_step)
+
+    def start_at(self, position: Array, attitude_rad: Array) -> None:
+        """Set the initial condition of a world that has not yet been stepped."""
+        xyzw = to_quaternion(from_rpy(*attitude_rad))
+        bullet.resetBasePositionAndOrientation(self._body, position, xyzw, self._world.client)
 
     def _push(self) -> None:
         force, at, torque, on_load, load_at = dynamics.forces(

@@ -6,13 +6,13 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.constants import GRAVITY
-from ...core.messages import AttitudeTarget, Command, FlightState, SwingState
+from ...core.messages import AttitudeTarget, Command, FlightState, Message, SwingState
 from ...core.randomness import stream
 from ...core.thrust import tilt_for
 from ..noise import noise_rows
 from ..rig import SimDevice
 from . import dynamics
-from .airframe import Airframe
+from .airframe import ROTOR_NODES, Airframe
 from .settings import AutopilotSettings, SwingSensorSettings
 
 _REPORTED = np.r_[
@@ -29,6 +29,8 @@ _HOLD_TILT_RAD = math.radians(30)
 
 class SimAutopilot(SimDevice):
     """Takes attitude and thrust. Without them it holds its position, as it does at the start."""
+
+    measures = ("quadrotor", *ROTOR_NODES)
 
     def __init__(
         self, airframe: Airframe, settings: AutopilotSettings, seed: int, step_s: float
@@ -67,6 +69,10 @@ class SimAutopilot(SimDevice):
             attitude_rad=values[6:],
         )
 
+    def mirror(self, reading: Message) -> None:
+        assert isinstance(reading, FlightState)
+        self.airframe.start_at(reading.position_m, reading.attitude_rad)
+
     def accept(self, command: Command, now_ns: int) -> None:
         if not isinstance(command, AttitudeTarget):
             self._expires_ns = -1
@@ -97,8 +103,11 @@ class SimAutopilot(SimDevice):
 
 
 class SimSwingSensor(SimDevice):
+    measures = ("cable", "payload")
+
     def __init__(self, airframe: Airframe, settings: SwingSensorSettings, seed: int) -> None:
         super().__init__(settings)
+        self._cardan = airframe.cardan
         self._angles = airframe.motion[dynamics.ANGLES : dynamics.ANGLES + 2]
         rng = stream(seed, "swing_sensor.noise")
         self._noise = noise_rows(
@@ -108,3 +117,7 @@ class SimSwingSensor(SimDevice):
     def sample(self, captured_ns: int, delivered_ns: int) -> SwingState:
         angles = self._angles + next(self._noise)
         return SwingState(captured_ns=captured_ns, delivered_ns=delivered_ns, angles_rad=angles)
+
+    def mirror(self, reading: Message) -> None:
+        assert isinstance(reading, SwingState)
+        self._cardan.start_at(reading.angles_rad.tolist())

@@ -1,7 +1,10 @@
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
 
 from twinyard.core.messages import HoldPosition
+from twinyard.runner.gui.puppet import Puppet
 from twinyard.runner.run import Run
 from twinyard.scenarios.loader import load
 from twinyard.scenarios.payload.scoring import StepResponse
@@ -97,3 +100,26 @@ def test_step_metrics_match_a_second_order_systems_closed_form():
     assert metrics["settling_time_s"] == pytest.approx(8.08, abs=0.01)
     assert metrics["energy_j"] == pytest.approx(808, abs=1)
     assert metrics["residual_swing_deg"] == pytest.approx(20 - 9.08, abs=0.01)
+
+
+def test_an_operator_can_fly_it_aside_and_hand_it_back():
+    drive = "{at_s: 1, kind: drive, device: autopilot, velocity_mm_s: [0, 300, 100], for_s: 3}"
+    summary, ticks = fly("payload/step", f"events=[{drive}, {{at_s: 5, kind: hand_back}}]", SHORT)
+    places = [state.position_m for tick in ticks for state in tick.inbox.get("autopilot", ())]
+    np.testing.assert_allclose(places[4 * 60], (0, 0.9, 3.3), atol=0.15)
+    np.testing.assert_allclose(places[-1][:2], (0.8, 0), atol=0.03)
+    assert summary.ending == "finished"
+
+
+def test_readings_alone_pose_the_aircraft_and_its_load():
+    with Run(load("payload/step", ["timeout_s=7.2"]), 4) as run, ExitStack() as stack:
+        puppet = Puppet(run.episode.wiring)
+        stack.callback(puppet.twin.close)
+        while run.episode.ending is None:
+            tick = run.episode.step()
+        shown = puppet.poses({name: tick.inbox[name][-1] for name in puppet.devices})
+        world = run.episode.parts.truth.world
+        for name in ("quadrotor", "payload"):
+            np.testing.assert_allclose(
+                shown[world.node_names.index(name)], world.pose_of(name), atol=0.02
+            )
