@@ -121,11 +121,15 @@ def read_dataset(folder: Path, name: str, points: int) -> list[Example]:
     pictures, annotations = _read(folder, name)
     labels = {}
     for annotation in annotations:
+        where = f"{folder / ANNOTATIONS}: annotation {annotation.id}"
         if len(annotation.keypoints) != 3 * points:
-            raise InputError(
-                f"{folder / ANNOTATIONS}: annotation {annotation.id} needs {points} keypoints"
-            )
-        labels[annotation.image_id] = np.reshape(annotation.keypoints, (points, 3))
+            raise InputError(f"{where} needs {points} keypoints")
+        if annotation.image_id in labels:
+            raise InputError(f"{where} is a second {name} in its image, which may show only one")
+        label = labels[annotation.image_id] = np.reshape(annotation.keypoints, (points, 3))
+        # Crops are placed by all the points, so one left at COCO's (0, 0, 0) would misplace them.
+        if (label[:, 2] == 2).any() and not (label[:, 2].all() and np.ptp(label[:, :2], 0).all()):
+            raise InputError(f"{where} needs a place for every keypoint; flag hidden ones with 1")
     rows = ((picture, labels.get(picture.id, np.zeros((points, 3)))) for picture in pictures)
     return [Example(folder / p.file_name, row[:, :2] - 0.5, row[:, 2] == 2) for p, row in rows]
 

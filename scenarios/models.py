@@ -1,6 +1,7 @@
 """Rebuilding models: the Python side of `twinyard model`."""
 
 import importlib.util
+import math
 import pkgutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -73,7 +74,7 @@ def train_model(
 ) -> None:
     """Train on the data set in `data`, and write ONNX files into the new folder `out`."""
     recipe = _recipe(name)
-    _require_torch()
+    _check_training(effort)
     with new_folder(out) as folder:
         recipe.train(data, folder, effort, seed, progress)
 
@@ -96,7 +97,7 @@ def prune_model(
     recipe = _recipe(name)
     if not isinstance(recipe, PrunableRecipe):
         raise InputError(f"the model {name!r} has no recipe for pruning")
-    _require_torch()
+    _check_training(effort)
     with new_folder(out) as folder:
         return recipe.prune(model, data, folder, goal or PruningGoal(), effort, seed, progress)
 
@@ -108,7 +109,9 @@ def evaluate_model(
     return _recipe(name).evaluate(model or shipped_model(name), data, progress)
 
 
-def _require_torch() -> None:
+def _check_training(effort: float) -> None:
+    if not 0 <= effort < math.inf:
+        raise InputError(f"the effort must be a number of at least 0, not {effort}")
     if importlib.util.find_spec("torch") is None:
         raise InputError("training needs PyTorch; install Twinyard with its `train` extra")
 
@@ -124,12 +127,22 @@ def _recipe(name: str) -> Recipe:
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """A scratch folder that takes the name `path` once it is whole."""
-    if path.exists() and (path.is_file() or any(path.iterdir())):
-        raise InputError(f"{path}: exists and is not an empty folder; choose another --out")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}-", dir=path.parent) as scratch:
-        folder = Path(scratch, "unfinished")
-        folder.mkdir()
-        yield folder
-        folder.replace(path)
+    """A scratch folder whose contents appear in `path` once they are whole."""
+    target = path.resolve()
+    try:
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise InputError(f"{path}: exists and is not an empty folder; choose another --out")
+        # An existing folder is filled, not replaced: it may be a mount or the working folder.
+        beside = target if target.exists() else target.parent
+        beside.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=beside) as scratch:
+            folder = Path(scratch, "unfinished")
+            folder.mkdir()
+            yield folder
+            if beside == target:
+                for item in list(folder.iterdir()):
+                    item.rename(target / item.name)
+            else:
+                folder.rename(target)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None

@@ -1,4 +1,6 @@
 import json
+import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,6 +46,39 @@ def test_nothing_is_overwritten_and_bad_input_is_named(data, tmp_path):
     (tmp_path / "annotations.json").write_text(json.dumps({**coco, "info": {"twinyard_format": 2}}))
     with pytest.raises(InputError, match=r"annotations\.json: info\.twinyard_format"):
         evaluate_model("adapter", tmp_path)
+
+
+def test_the_working_folder_or_a_link_can_be_filled_and_a_bad_place_is_named(tmp_path, monkeypatch):
+    for name in ("here", "there"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "link").symlink_to("there")
+    monkeypatch.chdir(tmp_path / "here")
+    for out in (Path(), Path("../link")):
+        make_dataset("adapter", out, frames=1)
+        assert sorted(item.name for item in out.iterdir()) == ["annotations.json", "images"]
+    with pytest.raises(InputError, match="cannot be written"):
+        make_dataset("adapter", Path("annotations.json/below"), frames=1)
+
+
+def test_an_effort_that_is_no_number_is_refused(data, tmp_path):
+    with pytest.raises(InputError, match="effort"):
+        train_model("adapter", data, tmp_path, effort=math.nan)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda first: [first, first], "a second adapter"),
+        (lambda first: [{**first, "keypoints": [0, 0, 0, *[9, 9, 2] * 5]}], "every keypoint"),
+        (lambda first: [{**first, "keypoints": [9, 9, 2] * 6}], "every keypoint"),
+    ],
+)
+def test_hand_made_labels_that_would_train_wrongly_are_refused(data, tmp_path, change, cause):
+    coco = json.loads((data / "annotations.json").read_text())
+    coco["annotations"] = change(coco["annotations"][0])
+    (tmp_path / "annotations.json").write_text(json.dumps(coco))
+    with pytest.raises(InputError, match=cause):
+        read_dataset(tmp_path, "adapter", 6)
 
 
 @pytest.mark.slow
