@@ -1,7 +1,10 @@
 """What an operator teaches the refuelling cell, and what follows from it."""
 
+from collections.abc import Mapping
+
 from ...assets.refuel.gripper import ARM, MOUNTS, X_GM, X_GN
 from ...assets.refuel.nozzle import X_NP
+from ...core.arrays import Array, Pose
 from ...core.errors import InputError
 from ...core.pose import inverse
 from ...core.taught import Taught, Waypoint
@@ -54,14 +57,19 @@ def taught_views(taught: Taught) -> dict[str, TaughtView]:
             or (joints != joints.clip(ARM.lower_rad, ARM.upper_rad)).any()
         ):
             raise InputError(f"the taught waypoint {waypoint.name} is not a pose of this arm")
-    views = {}
-    for part, (camera, mated, X_GP) in _MATING.items():
-        X_WT = ARM.forward(taught.joints_rad[f"{part}_view"])
-        views[part] = TaughtView(
+    return {
+        part: TaughtView(
             camera=camera,
             image=taught.images[f"{part}_view"],
-            X_WT=X_WT,
-            X_TP=inverse(X_WT) @ ARM.forward(taught.joints_rad[mated]) @ X_GP,
+            X_WT=ARM.forward(taught.joints_rad[f"{part}_view"]),
+            X_TP=taught_pose(part, taught.joints_rad),
             X_TC_drawn=MOUNTS[camera],
         )
-    return views
+        for part, (camera, _, _) in _MATING.items()
+    }
+
+
+def taught_pose(part: str, joints_rad: Mapping[str, Array]) -> Pose:
+    """X_GP in the part's goal view, by the motion from there to mating."""
+    _, mated, X_GP = _MATING[part]
+    return inverse(ARM.forward(joints_rad[f"{part}_view"])) @ ARM.forward(joints_rad[mated]) @ X_GP

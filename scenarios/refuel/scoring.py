@@ -1,19 +1,20 @@
 """The metrics of a refuelling run."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
 from ...assets.refuel.adapter import SYMMETRY
-from ...assets.refuel.gripper import ARM, JAWS
+from ...assets.refuel.gripper import JAWS
 from ...assets.refuel.nozzle import X_NP
+from ...controllers.refuel.teaching import taught_pose
 from ...core.arrays import Array, Pose
 from ...core.clock import to_s
 from ...core.interfaces import Tick
 from ...core.messages import GUARD, GuardStatus
 from ...core.pose import inverse, nearest_symmetric, separation
 from ...sim.refuel.coupling import is_locked, seat_on_adapter
-from ...sim.refuel.layout import ADAPTER_AT, NOZZLE_AT, waypoint_joints
 from ...sim.world import World
 from ..task import Metrics
 
@@ -63,13 +64,10 @@ class ServoTimer:
 
 
 class ServoErrorScorer:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, joints_rad: Mapping[str, Array]) -> None:
+        """`joints_rad` are the waypoints at which the cell was taught."""
         self._world = world
-        joints = waypoint_joints()
-        self._X_GP_taught = {
-            part: inverse(ARM.forward(joints[f"{part}_view"])) @ X_WP
-            for part, X_WP in zip(_PARTS, (NOZZLE_AT, ADAPTER_AT), strict=True)
-        }
+        self._X_GP_taught = {part: taught_pose(part, joints_rad) for part in _PARTS}
         self._first_m: dict[str, float] = {}
         self._least_m: dict[str, float] = {}
         self._metrics: dict[str, float] = {}

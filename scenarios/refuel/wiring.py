@@ -14,6 +14,7 @@ from ...controllers.refuel.teaching import PLAN, taught_views
 from ...core.clock import to_ns
 from ...core.interfaces import Stage
 from ...core.taught import Taught
+from ...core.taught_folder import load_taught
 from ...perception.parts.detector import PartDetector, model_files
 from ...perception.parts.stages import KeypointStage, PoseStage
 from ...sim.refuel.cell import build_cell
@@ -66,4 +67,6 @@ class RefuelWiring:
     def scorers(self, truth: SimRig | None) -> Sequence[Scorer]:
         if truth is None:
             return [ServoTimer()]
-        return [ServoTimer(), ServoErrorScorer(truth.world), ContactScorer(truth.world)]
+        folder = self._scenario.taught.folder
+        joints_rad = load_taught(folder).joints_rad if folder else waypoint_joints()
+        return [ServoTimer(), ServoErrorScorer(truth.world, joints_rad), ContactScorer(truth.world)]

@@ -7,11 +7,13 @@ import pytest
 from twinyard.assets.refuel.gripper import ARM
 from twinyard.core.clock import to_ns, to_s
 from twinyard.core.pose import inverse, placed, pose
+from twinyard.core.taught_folder import save_taught
 from twinyard.runner.assembly import simulated
 from twinyard.runner.episode import Episode
 from twinyard.scenarios.loader import load
 from twinyard.scenarios.refuel.scoring import ServoErrorScorer
 from twinyard.sim.devices.camera import SimCamera
+from twinyard.sim.refuel import layout
 from twinyard.sim.refuel.cell import build_cell
 from twinyard.sim.refuel.layout import NOZZLE_AT, waypoint_joints
 from twinyard.sim.refuel.settings import RefuelDevices, RefuelWorld
@@ -88,10 +90,20 @@ def test_an_error_is_measured_at_the_mating_frame():
     q = ARM.inverse(X_WC @ placed(rpy_deg=(0.5, 0, 0)) @ inverse(X_WC) @ ARM.forward(q), q)
     rig = build_cell(RefuelWorld(), RefuelDevices(), 0, q, teaching=True)
     angle = math.radians(0.5)
-    assert ServoErrorScorer(rig.world).error("nozzle") == pytest.approx(
+    assert ServoErrorScorer(rig.world, waypoint_joints()).error("nozzle") == pytest.approx(
         (0.25 * angle, angle), rel=1e-3
     )
     rig.close()
+
+
+def test_errors_count_from_the_view_that_a_stored_teaching_used(tmp_path, monkeypatch):
+    template = load("refuel")
+    with monkeypatch.context() as farther:
+        farther.setattr(layout, "_VIEW_RANGE", 0.28)
+        save_taught(template.task.wire(template.draw(3)).teach_in_simulation(), tmp_path)
+    _, metrics = finish(episode(f"taught.folder={tmp_path}"))
+    assert metrics["locked"]
+    assert max(metrics["nozzle_error_mm"], metrics["adapter_error_mm"]) < 0.2
 
 
 @pytest.mark.slow
