@@ -6,6 +6,7 @@ import numpy as np
 
 from ...assets.part import Part
 from ...core.arrays import Array, Pose
+from ...core.errors import InputError
 from ...core.lens import Lens
 from ...core.pose import displaced, transform
 from ..crops import Tensor
@@ -45,6 +46,15 @@ def learn_goal(
     What each edge still misses by is stored as its bias. The goal image then fits exactly, so
     errors of the lens model and of the drawing cancel as the view returns to the goal.
     """
+    try:
+        return _fit_goal(part, image, X_CP, lens)
+    except InputError:  # More barrel than a pinhole's k1 can hold without folding over.
+        return _fit_goal(part, image, X_CP, replace(lens, model="fisheye", distortion=(0.0,) * 4))
+
+
+def _fit_goal(
+    part: Part, image: Tensor, X_CP: Pose, lens: Lens
+) -> tuple[EdgeModel, Alignment, Lens]:
     model = visible_edges(part, X_CP, lens)
     prior = np.append(_POSE_PRIOR, [0.02, 0.1])
     for reach in (5.0, 4.0, 3.0, 2.0, 1.5, 1.5):
@@ -68,11 +78,9 @@ def learn_goal(
 
 
 def _adjusted(lens: Lens, zoom: float, barrel: float) -> Lens:
-    k1 = (lens.distortion[0] if lens.distortion else 0.0) + barrel
+    k1, *others = lens.distortion or (0.0,) * 5
     scale = 1 + zoom
-    return replace(
-        lens, fx=lens.fx * scale, fy=lens.fy * scale, distortion=(k1, 0.0, 0.0, 0.0, 0.0)
-    )
+    return replace(lens, fx=lens.fx * scale, fy=lens.fy * scale, distortion=(k1 + barrel, *others))
 
 
 def _inliers(residuals: Array, contrasts: Array) -> np.ndarray:

@@ -28,9 +28,9 @@ LIGHT = Lighting(direction=(0.3, 0.4, -0.8))
 each_part = pytest.mark.parametrize("part", [nozzle_part(), adapter_part()], ids=lambda p: p.name)
 
 
-def frame(part, X_CP, lighting=LIGHT, at_ns=0):
+def frame(part, X_CP, lighting=LIGHT, at_ns=0, camera=CAMERA):
     scene = Scene(Item(visual, 0, 0) for visual in part.visuals)
-    rgb = renderer_for(CAMERA).draw(scene, X_CP[None], np.eye(4), lighting, noise_seed=at_ns).rgb
+    rgb = renderer_for(camera).draw(scene, X_CP[None], np.eye(4), lighting, noise_seed=at_ns).rgb
     return Frame(captured_ns=at_ns, delivered_ns=at_ns, rgb=rgb)
 
 
@@ -67,6 +67,23 @@ def test_the_pose_near_the_goal_is_right_with_an_unknown_lens_in_other_light(par
     sighting = tracker.process(frame(part, X_CP, dim))
     distance, angle = separation(sighting.X_TP, X_CP)
     assert sighting.precise
+    assert distance < 1e-4
+    assert math.degrees(angle) < 0.1
+
+
+@each_part
+@pytest.mark.parametrize(
+    "camera",
+    [
+        CameraSettings(model="fisheye", focal_scale=0.45),
+        CameraSettings(model="fisheye", focal_scale=0.7),
+        CameraSettings(focal_scale=0.7, k1=-0.3, k2=0.1),
+    ],
+)
+def test_a_fisheye_or_a_strong_barrel_is_learnt_from_the_goal_image(part, camera):
+    tracker = stage(PoseStage, part, frame(part, GOAL, at_ns=1, camera=camera).rgb)
+    X_CP = placed((0.0004, -0.0003, 0.2505), (0.3, -0.2, 0.4))
+    distance, angle = separation(tracker.process(frame(part, X_CP, camera=camera)).X_TP, X_CP)
     assert distance < 1e-4
     assert math.degrees(angle) < 0.1
 
