@@ -59,7 +59,8 @@ class RefuelController:
         self._sightings: list[Sighting] = []
         self._signals: dict[str, float | Array] = {}
         self._now_ns = 0
-        self._running_s = 0.0  # Stands still during a hold, and slows with the guard's speed scale.
+        self._unheld_s = 0.0  # Stands still during a hold.
+        self._running_s = 0.0  # Also slows with the guard's speed scale.
 
     def step(self, now_ns: int, inbox: Inbox) -> Decision:
         self._now_ns = now_ns
@@ -71,6 +72,7 @@ class RefuelController:
         motion.speed_scale = self._guard.speed_scale
         finished = False
         if self._guard.mode == "running":
+            self._unheld_s += self._period_s
             self._running_s += self._period_s * motion.speed_scale
             state = next(self._mission, None)
             finished, self._state = state is None, state or self._state
@@ -136,8 +138,8 @@ class RefuelController:
                     raise GiveUp("nozzle_dropped")
         except GiveUp as stop:
             self._failure, self._watching = stop.reason, None
-            deadline = self._now_ns + to_ns(_PATIENCE_S)
-            while not self._settled() and self._now_ns < deadline:
+            deadline = self._unheld_s + _PATIENCE_S
+            while not self._settled() and self._unheld_s < deadline:
                 self._arm.brake()
                 yield "stopped"
             yield "stopped"
@@ -154,9 +156,9 @@ class RefuelController:
         yield from self._mate("nozzle", nozzle, "nozzle_grasped", press=0.0)
         yield from self._settle("grasp")
         self._close_jaws = True
-        deadline = self._now_ns + to_ns(_PATIENCE_S)
+        deadline = self._unheld_s + _PATIENCE_S
         while not self._gripped:
-            if self._now_ns > deadline:
+            if self._unheld_s > deadline:
                 raise GiveUp("grasp_failed")
             yield "grasp"
         self._carrying = True
@@ -251,9 +253,9 @@ class RefuelController:
 
     def _settle(self, state: str) -> Steps[None]:
         """Waits for the arm itself, which runs late, to reach the end of its stream."""
-        deadline = self._now_ns + to_ns(_PATIENCE_S)
+        deadline = self._unheld_s + _PATIENCE_S
         while not self._settled():
-            if self._now_ns > deadline:
+            if self._unheld_s > deadline:
                 raise GiveUp("arm_not_following")
             self._arm.brake()
             yield state
