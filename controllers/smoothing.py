@@ -1,8 +1,13 @@
 """Turns a setpoint that may jump into a reference with six derivatives."""
 
+from functools import partial
+
 import numpy as np
 from numpy.polynomial import Polynomial
 from numpy.typing import NDArray
+
+from ..core.arrays import Array
+from ..core.compiled import compiled
 
 Plane = NDArray[np.complex128]  # Horizontal vectors, each as x + iy.
 
@@ -21,7 +26,7 @@ class Smoother:
         times = np.arange(1, count + 1) / count
         orders = [(_STEP - 1).deriv(k)(times) / (count * period_s) ** k for k in range(DERIVATIVES)]
         self._kernel = np.array(orders)
-        self._changes = np.zeros((2 * count, 2))  # A ring stored twice, so any window is a slice.
+        self._changes = np.zeros((2, 2 * count))  # A ring stored twice, so any window is a slice.
         self._head = 0
         self._quiet = count
         self._reach = reach
@@ -36,10 +41,24 @@ class Smoother:
         change, self._setpoint = setpoint - self._setpoint, setpoint
         self._quiet = 0 if change else self._quiet + 1
         if self._quiet <= self._count:
-            head = self._head = (self._head - 1) % self._count
-            self._changes[head] = self._changes[head + self._count] = change.real, change.imag
-            self._reference = (self._kernel @ self._changes[head : head + self._count]).view(
-                complex
-            )[:, 0]
-            self._reference[0] += setpoint
+            self._head = (self._head - 1) % self._count
+            self._reference = _play(self._kernel, self._changes, self._head, change, setpoint)
         return self._reference
+
+
+@partial(compiled, fastmath={"reassoc", "contract"})  # So that the sums use vector instructions.
+def _play(kernel: Array, changes: Array, head: int, change: complex, setpoint: complex) -> Plane:
+    """Puts the newest change at the ring's head, and sums what is left to play of each."""
+    count = kernel.shape[1]
+    changes[0, head] = changes[0, head + count] = change.real
+    changes[1, head] = changes[1, head + count] = change.imag
+    xs, ys = changes[0, head:], changes[1, head:]
+    reference = np.empty(DERIVATIVES, np.complex128)
+    for order in range(DERIVATIVES):
+        x = y = 0.0
+        for age in range(count):
+            x += kernel[order, age] * xs[age]
+            y += kernel[order, age] * ys[age]
+        reference[order] = complex(x, y)
+    reference[0] += setpoint
+    return reference

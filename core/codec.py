@@ -68,9 +68,7 @@ def pack_array(value: Any) -> dict[str, Any]:
     if isinstance(value, float) and math.isfinite(value):
         return {"dtype": "<f8", "data": [float(value)]}
     array = np.asarray(value)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"only numbers can be recorded, not {value!r}")
-    packed: dict[str, Any] = {"dtype": array.dtype.str}
+    packed: dict[str, Any] = {"dtype": _dtype_name(array.dtype)}
     if array.ndim or isinstance(value, np.ndarray):
         packed["shape"] = array.shape
     if array.size <= MAX_LISTED:
@@ -80,6 +78,13 @@ def pack_array(value: Any) -> dict[str, Any]:
             return packed
     packed["base64"] = base64.b64encode(array.tobytes()).decode()
     return packed
+
+
+@functools.cache
+def _dtype_name(dtype: np.dtype[Any]) -> str:
+    if dtype.kind not in "biuf":
+        raise TypeError(f"only numbers can be recorded, not {dtype.name}")
+    return dtype.str
 
 
 def unpack_array(packed: Mapping[str, Any]) -> Any:

@@ -43,7 +43,7 @@ class Stage(Protocol):
         """The result, with the frame's stamps; the loop sets the delivery time."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)  # Not frozen, like `Tick`: that would triple the cost of making one.
 class Decision:
     """A controller's answer for one period."""
 
@@ -61,7 +61,7 @@ class Controller(Protocol):
     def step(self, now_ns: int, inbox: Inbox) -> Decision: ...
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Tick:
     """One period of the loop: what the controller was given at `now_ns`, and its answer."""
 

@@ -3,14 +3,12 @@
 from collections import deque
 from dataclasses import dataclass
 
-import numpy as np
-
 from ...assets.payload.datasheet import X_BC
 from ...core.arrays import Array
 from ...core.clock import to_ns
 from ...core.lens import Lens
 from ...core.messages import Detections, FlightState
-from ...core.pose import from_rpy, pose
+from ...core.thrust import to_world
 
 _SAME_PLACE_M = 0.3
 _SIGHTINGS_TO_BELIEVE = 6
@@ -74,19 +72,32 @@ class TargetTracker:
 
     def _on_ground(self, box: Array, time_ns: int, lens: Lens) -> complex | None:
         """The box's centre, by the attitude and height at exposure; None if implausible."""
-        corners = box.reshape(2, 2)
-        if (
-            corners.min() < _BORDER_PX
-            or (corners[1] > (lens.width - 1 - _BORDER_PX, lens.height - 1 - _BORDER_PX)).any()
-        ):
+        left, top, right, bottom = box.tolist()
+        if min(left, top, lens.width - 1 - right, lens.height - 1 - bottom) < _BORDER_PX:
             return None
-        flight = min(reversed(self._flight), key=lambda state: abs(state.captured_ns - time_ns))
-        X_WC = pose(flight.position_m, from_rpy(*flight.attitude_rad)) @ X_BC
-        ray_C = lens.rays(corners.mean(axis=0))
-        ray = X_WC[:3, :3] @ ray_C
-        if ray[2] > -0.2:
+        flight = self._flight_at(time_ns)
+        ray_C = lens.rays(((left + right) / 2, (top + bottom) / 2))
+        aside, rise = _in_world(X_BC[:3, :3] @ ray_C, flight)
+        if rise > -0.2:
             return None
-        reach = -X_WC[2, 3] / ray[2]
-        widths = np.ptp(corners, axis=0).mean() * reach * ray_C[2] / lens.fx / self._width_m
-        x, y, _ = X_WC[:3, 3] + reach * ray
-        return complex(x, y) if _SIZE_RANGE[0] < widths < _SIZE_RANGE[1] else None
+        x, y, z = flight.position_m.tolist()
+        camera_aside, camera_rise = _in_world(X_BC[:3, 3], flight)
+        reach = -(z + camera_rise) / rise
+        side_px = (right - left + bottom - top) / 2
+        widths = side_px * reach * ray_C[2] / lens.fx / self._width_m
+        place = complex(x, y) + camera_aside + reach * aside
+        return place if _SIZE_RANGE[0] < widths < _SIZE_RANGE[1] else None
+
+    def _flight_at(self, time_ns: int) -> FlightState:
+        """The reading nearest in time, which is one of the last few."""
+        later = self._flight[-1]
+        for state in reversed(self._flight):
+            if state.captured_ns <= time_ns:
+                return min(later, state, key=lambda each: abs(each.captured_ns - time_ns))
+            later = state
+        return later
+
+
+def _in_world(v_B: Array, flight: FlightState) -> tuple[complex, float]:
+    x, y, z = v_B.tolist()
+    return to_world(complex(x, y), z, *flight.attitude_rad.tolist())

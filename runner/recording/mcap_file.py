@@ -35,7 +35,7 @@ class McapSink:
         self._span_end_ns = SPAN_NS
         self._error: Exception | None = None
         try:
-            self._file = path.open("xb")
+            self._file = path.open("xb", buffering=2**20)  # One system call for each span.
         except OSError as error:
             raise InputError(f"{path}: cannot be written: {error.strerror}") from None
         self._writer = McapWriter(self._file, name, metadata)

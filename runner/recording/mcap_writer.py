@@ -19,6 +19,7 @@ from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdCompressor
 
 CHUNK_BYTES = 2**22  # A chunk ends with the batch that takes it past this.
+ZSTD_LEVEL = 1  # On JSON of numbers, it is twice as quick as the default and packs as well.
 
 _MESSAGE = struct.Struct("<BQHIQQ")  # Opcode, length, channel, sequence, log and publish times.
 _MESSAGE_FIELDS = struct.calcsize("<HIQQ")
@@ -39,7 +40,7 @@ class McapWriter:
     def __init__(self, file: BinaryIO, name: str, metadata: dict[str, str]) -> None:
         self._file = file
         self._size = self._crc = 0
-        self._compressor = ZstdCompressor()
+        self._compressor = ZstdCompressor(ZSTD_LEVEL)
         self._schemas: dict[bytes, records.Schema] = {}
         self._channels: dict[Channel, records.Channel] = {}
         self._counts = Counter[int]()

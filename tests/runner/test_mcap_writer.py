@@ -1,12 +1,14 @@
 import io
+from functools import partial
 
 import numpy as np
 import orjson
 import pytest
+import zstandard
 from mcap.reader import SeekingReader
 from mcap.writer import IndexType, Writer
 
-from twinyard.runner.recording.mcap_writer import CHUNK_BYTES, Channel, McapWriter
+from twinyard.runner.recording.mcap_writer import CHUNK_BYTES, ZSTD_LEVEL, Channel, McapWriter
 
 SCHEMA = {"title": "Anything", "type": "object"}
 CHANNELS = [Channel(f"/topic/{name}", SCHEMA) for name in "aé7"]
@@ -41,7 +43,8 @@ def by_the_library(spans):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_the_bytes_are_those_that_the_mcap_library_writes(seed):
+def test_the_bytes_are_those_that_the_mcap_library_writes(seed, monkeypatch):
+    monkeypatch.setattr(zstandard, "compress", partial(zstandard.compress, level=ZSTD_LEVEL))
     rng, times = np.random.default_rng(seed), iter(range(5, 10**12, 10**9))
 
     def entry():
@@ -59,4 +62,4 @@ def test_a_long_span_is_split_between_batches_and_can_be_searched_by_time():
     reader = SeekingReader(io.BytesIO(written([batches])), validate_crcs=True)
     chunks = reader.get_summary().chunk_indexes
     assert [(c.message_start_time, c.message_end_time) for c in chunks] == [(0, 1), (2, 3), (4, 4)]
-    assert [each[2].log_time for each in reader.iter_messages(start_time=3)] == [3, 3, 4, 4]
+    assert [each[2].log_time for each in reader.iter_messages(starting_at=3)] == [3, 3, 4, 4]
