@@ -360,7 +360,7 @@ def flight_stops(args):
         trials = [stop_flight_once(cause, args.firmware) for _ in range(args.repeats)]
         table[cause] = {key: round(float(max(t[key] for t in trials))) for key in trials[0]}
         print(cause, table[cause], file=sys.stderr)
-    ages_ms = {"silent angle sensor": 150, "frozen camera": 360}  # Timed from the cause, not these.
+    ages_ms = {"silent angle sensor": 180, "frozen camera": 390}  # Timed from the cause, not these.
     ok = all(
         row["answer_ms"] <= BRAKE_WITHIN_MS + ages_ms.get(cause, 0) and not row["wrong_end"]
         for cause, row in table.items()

@@ -207,7 +207,7 @@ class Station:
 
 
 class Emulator:
-    """Serves one simulated device. Only `command`, `wanted` and `steered` run on the twin's thread."""
+    """Serves one simulated device. `command` and the properties run on the twin's thread."""
 
     def __init__(self, station: Station) -> None:
         self.station = station

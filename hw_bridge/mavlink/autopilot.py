@@ -42,8 +42,8 @@ class MavlinkAutopilot(Telemetry):
 
     def notes(self) -> list[str]:
         notes = self._objections()
-        if self._hover_thrust is not None:
-            notes.append(f"its thrust command is {self._hover_thrust:.3f}")
+        if (thrust := self._mean_thrust(samples=20)) is not None:
+            notes.append(f"its thrust command is {thrust:.3f}")
         return [f"it is {self._height_m:.2f} m above the ground", *notes]
 
     def check_ready(self) -> None:
@@ -114,12 +114,12 @@ class MavlinkAutopilot(Telemetry):
         calibration, objections = self.settings.calibration, []
         if calibration.hover_thrust is None:
             objections.append("the rig file has no calibration.hover_thrust")
-        elif self._hover_thrust is not None:
+        elif (thrust := self._mean_thrust(samples=5)) is not None:
             least, most = map(calibration.command_for, (1 / HOVER_TOLERANCE, HOVER_TOLERANCE))
-            if not least <= self._hover_thrust <= most:
+            if not least <= thrust <= most:
                 objections.append(
                     f"calibration.hover_thrust is {calibration.hover_thrust:g}, "
-                    f"but the autopilot is commanding {self._hover_thrust:.3f}"
+                    f"but the autopilot is commanding {thrust:.3f}"
                 )
         if self.settings.firmware == "ardupilot":
             options, boost = self._parameter("GUID_OPTIONS"), self._parameter("ATC_ANGLE_BOOST")

@@ -20,7 +20,7 @@ from .position_loop import PositionLoop
 # In the twin's frame. Neither is at zero, so that a client which takes -z for height is wrong.
 ORIGIN_HEIGHT_M, HOME_HEIGHT_M = -4.0, 0.15
 FORCE = 21196  # Disarms even in the air.
-_LAND_M_S, _GROUND_M, _RESTING_S = 0.7, 0.4, 1.0
+_TOP_M_S, _LAND_M_S, _GROUND_M, _RESTING_S = 12.0, 0.7, 0.4, 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +85,11 @@ class Firmware:
             self._offer(Setpoint(position=position, yaw=yaw), now_ns)
         elif not packet.type_mask & 0b111000:
             self._offer(
-                Setpoint(velocity=np.array([packet.vx, -packet.vy, -packet.vz]), yaw=yaw), now_ns
+                Setpoint(
+                    velocity=np.clip([packet.vx, -packet.vy, -packet.vz], -_TOP_M_S, _TOP_M_S),
+                    yaw=yaw,
+                ),
+                now_ns,
             )
 
     def take_attitude(self, packet: Packet, now_ns: int) -> None:

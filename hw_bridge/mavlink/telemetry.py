@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections import deque
+from statistics import fmean
 
 import numpy as np
 
@@ -39,7 +41,7 @@ class Telemetry(MavlinkDriver):
         self._motion = Series(self._period_ns)
         self._attitude = Series(self._period_ns, angles=True)
         self._origin_height_m = settings.calibration.origin_height_m
-        self._hover_thrust: float | None = None  # The autopilot's own command, smoothed.
+        self._thrusts: deque[float] = deque(maxlen=30)  # The autopilot's own latest commands.
 
     def connect(self) -> None:
         super().connect()
@@ -74,6 +76,13 @@ class Telemetry(MavlinkDriver):
                 trips_s.append(to_s(time.monotonic_ns() - sent_ns))
         return {"MAVLink": trips_s} if trips_s else {}
 
+    def _mean_thrust(self, samples: int) -> float | None:
+        """Waits for as long as that many should take. Not every autopilot reports it."""
+        wait_s = samples / _STATUS_HZ + REPLY_S
+        with self._news:
+            self._news.wait_for(lambda: len(self._thrusts) >= samples, wait_s)
+            return fmean(self._thrusts) if self._thrusts else None
+
     def _parameter(self, name: str) -> float | None:
         """As ArduPilot sends it: any type cast to a float."""
         request = mav.MAVLink_param_request_read_message(*self._target, name.encode(), -1)
@@ -103,8 +112,7 @@ class Telemetry(MavlinkDriver):
                     home_m = self.settings.calibration.home_height_m or 0.0
                     self._origin_height_m = home_m + packet.relative_alt / 1000 + local[2]
             case "ATTITUDE_TARGET" if math.isfinite(packet.thrust) and packet.thrust > 0:
-                before = self._hover_thrust or packet.thrust
-                self._hover_thrust = before + 0.1 * (packet.thrust - before)
+                self._thrusts.append(packet.thrust)
             case "COMMAND_ACK":
                 ours = packet.target_component in (0, COMPONENT_ID)
                 return bool(ours and packet.command == mav.MAV_CMD_DO_SET_MODE)

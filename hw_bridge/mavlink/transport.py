@@ -31,9 +31,8 @@ class Transport:
             return b""
         try:
             if self._scheme.startswith("udp"):
-                datagram: bytes
                 datagram, self._sender = self._port.recvfrom(65536)
-                return datagram
+                return bytes(datagram)
             if data := os.read(self._port.fileno(), 65536):
                 return data
         except (BlockingIOError, ConnectionRefusedError):  # UDP's word that nobody listens yet.

@@ -1,6 +1,7 @@
 """Limits an aircraft's commands. Its safe state is a hover: nothing here can cut the motors."""
 
 import math
+from collections import deque
 from dataclasses import replace
 
 from ...core.clock import to_ns
@@ -8,6 +9,7 @@ from ...core.messages import AttitudeTarget, Command, FlightState, HoldPosition,
 from .limiter import GuardedDevice, Violation
 
 LEAST_THRUST, MOST_THRUST = 0.5, 1.7  # Of the hover thrust.
+MOST_HOLDS, HOLDS_WINDOW_S = 4, 5.0  # Each handover jolts a slung load, and many build a swing.
 _HOLD_LIFE_NS = to_ns(0.5)
 _REPEAT_NS = to_ns(0.25)  # A tilt that nobody renews is a runaway, whatever its expiry says.
 
@@ -22,6 +24,7 @@ class FlightLimiter:
         self._breach: str | None = None
         self._last: AttitudeTarget | None = None  # None while the autopilot has the aircraft.
         self._repeat_until_ns = 0
+        self._holds_ns: deque[int] = deque(maxlen=MOST_HOLDS)
 
     @property
     def at_rest(self) -> bool:
@@ -62,6 +65,11 @@ class FlightLimiter:
         return command
 
     def hold(self, command: Command | None, now_ns: int) -> Command | None:
+        if self._last is not None:
+            self._holds_ns.append(now_ns)
+            recent = now_ns - self._holds_ns[0] <= to_ns(HOLDS_WINDOW_S)
+            if recent and len(self._holds_ns) == MOST_HOLDS:
+                raise Violation(f"was held {MOST_HOLDS} times in {HOLDS_WINDOW_S:g} s")
         return self.stop(now_ns)
 
     def stop(self, now_ns: int) -> Command | None:

@@ -76,7 +76,7 @@ class EmulatedRig:
                 network=self._network,
                 clock=self._clock,
                 rate_hz=twin.devices[name].rate_hz,
-                latency_s=to_s(twin.devices[name].latency_ns),
+                latency_s=to_s(twin.devices[name].latency_ns + LEAD_NS),
                 arm=wiring.arms.get(name),
                 options=options or {},
                 emulators=self._emulators,

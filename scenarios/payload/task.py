@@ -56,6 +56,7 @@ TASK = Task(
     bodies=("quadrotor", "payload"),
     wiring_class=f"{__package__}.wiring:PayloadWiring",
     movable=("helipad",),
+    drivers={"autopilot": "mavlink", "swing_sensor": "mavlink_swing"},
     models={"helipad": f"{__package__}.models:HELIPAD"},
     env_class=f"{__package__}.env:PayloadEnv",
     presentation_name=f"{__package__}.presentation:PRESENTATION",
