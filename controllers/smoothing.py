@@ -42,23 +42,22 @@ class Smoother:
         self._quiet = 0 if change else self._quiet + 1
         if self._quiet <= self._count:
             self._head = (self._head - 1) % self._count
-            self._reference = _play(self._kernel, self._changes, self._head, change, setpoint)
+            self._reference = np.empty(DERIVATIVES, complex)
+            _play(self._kernel, self._changes, self._head, change, self._reference)
+            self._reference[0] += setpoint
         return self._reference
 
 
 @partial(compiled, fastmath={"reassoc", "contract"})  # So that the sums use vector instructions.
-def _play(kernel: Array, changes: Array, head: int, change: complex, setpoint: complex) -> Plane:
+def _play(kernel: Array, changes: Array, head: int, change: complex, reference: Plane) -> None:
     """Puts the newest change at the ring's head, and sums what is left to play of each."""
     count = kernel.shape[1]
     changes[0, head] = changes[0, head + count] = change.real
     changes[1, head] = changes[1, head + count] = change.imag
     xs, ys = changes[0, head:], changes[1, head:]
-    reference = np.empty(DERIVATIVES, np.complex128)
     for order in range(DERIVATIVES):
         x = y = 0.0
         for age in range(count):
             x += kernel[order, age] * xs[age]
             y += kernel[order, age] * ys[age]
         reference[order] = complex(x, y)
-    reference[0] += setpoint
-    return reference

@@ -30,12 +30,13 @@ class TransformEncoder:
         if len(poses) > len(self._poses):
             self._templates += map(_template, names[len(self._templates) :])
             self._poses, complete = poses.copy(), True
-        moved, numbers = _moves(poses, self._poses, complete)
-        if not len(moved):
+        moved, rows = np.empty(len(poses), np.int64), np.empty((len(poses), 7))
+        if not (count := _find_moves(poses, self._poses, complete, moved, rows)):
             return b'{"transforms":[]}'
+        numbers = rows[:count].ravel()
         texts = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",")
         start = b'{"timestamp":' + orjson.dumps(layout.timestamp(now_ns))
-        template = (b"," + start).join(map(self._templates.__getitem__, moved.tolist()))
+        template = (b"," + start).join(map(self._templates.__getitem__, moved[:count].tolist()))
         return b'{"transforms":[' + start + template % tuple(texts) + b"]}"
 
 
@@ -46,9 +47,14 @@ def _template(name: str) -> bytes:
 
 
 @compiled
-def _moves(poses: Array, before: Array, every: bool) -> tuple[NDArray[np.int64], Array]:
-    """The nodes that have moved, and their seven numbers each. Brings `before` up to date."""
-    moved, numbers, count = np.empty(len(poses), np.int64), np.empty((len(poses), 7)), 0
+def _find_moves(
+    poses: Array, before: Array, every: bool, moved: NDArray[np.int64], rows: Array
+) -> int:
+    """Lists and counts the nodes that have moved, with their numbers, and updates `before`.
+
+    It returns no array: Numba turns a Ctrl-C that comes while it makes one into a SystemError.
+    """
+    count = 0
     for node, X in enumerate(poses):
         changed = every
         for at in np.ndindex(3, 4):
@@ -58,6 +64,6 @@ def _moves(poses: Array, before: Array, every: bool) -> tuple[NDArray[np.int64],
             moved[count] = node
             x, y, z, w = _quaternion(X[0], X[1], X[2])
             for column, value in enumerate((X[0, 3], X[1, 3], X[2, 3], x, y, z, w)):
-                numbers[count, column] = value
+                rows[count, column] = value
             count += 1
-    return moved[:count], numbers[:count].ravel()
+    return count
