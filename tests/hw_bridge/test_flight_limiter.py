@@ -78,11 +78,11 @@ def test_a_hold_hands_back_once_and_can_resume():
 
 def test_holds_that_keep_coming_end_the_run():
     flight = limiter()
-    for time_s in (0, 2, 4, 6, 8, 10, 11):
+    for time_s in (0, 2, 4, 6, 8, 10, 12):
         flight.run(target(), to_ns(time_s))
         flight.hold(None, to_ns(time_s))
         flight.hold(None, to_ns(time_s + 0.1))  # The same hold, going on.
-    flight.run(target(), to_ns(12))
+    flight.run(target(), to_ns(13))
     with pytest.raises(Violation, match="held 4 times in 5 s"):
-        flight.hold(None, to_ns(12))
-    assert isinstance(flight.stop(to_ns(12)), HoldPosition)
+        flight.hold(None, to_ns(13))
+    assert isinstance(flight.stop(to_ns(13)), HoldPosition)
