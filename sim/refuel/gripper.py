@@ -11,7 +11,7 @@ from ..rig import SimDevice
 from ..settings import DeviceSettings
 from ..world import World
 
-_JAW_SPEED = 0.012  # m/s
+_JAW_SPEED = 0.006  # m/s. At twice this, one grasp in forty strikes the nozzle with over 200 N.
 # The first jaw goes to a stop that locates the nozzle; the weaker second one clamps against it.
 _JAW_FORCES = (1500.0, 900.0)
 _JAW_GAINS = (0.2, 0.025)  # The second is throttled, or it would slam after each stick.

@@ -10,9 +10,11 @@ from twinyard.assets.refuel.nozzle import LOCK_TURN_RAD, X_NP
 from twinyard.core.clock import to_ns
 from twinyard.core.messages import GripperCommand, JointTarget
 from twinyard.core.pose import difference, displaced, inverse, placed, pose, separation, turn_z
+from twinyard.scenarios.loader import load
+from twinyard.scenarios.refuel.scoring import ContactScorer
 from twinyard.sim.refuel.cell import build_cell
 from twinyard.sim.refuel.coupling import is_locked, seat_on_adapter
-from twinyard.sim.refuel.layout import ADAPTER_AT, NOZZLE_AT, waypoint_joints
+from twinyard.sim.refuel.layout import ADAPTER_AT, NOZZLE_AT, displaced_by, waypoint_joints
 from twinyard.sim.refuel.settings import RefuelDevices, RefuelWorld
 
 X_GP = X_GN @ X_NP
@@ -38,7 +40,7 @@ class Operator:
         return self.wait(0.3)
 
     def jaws(self, close):
-        self.send("gripper", GripperCommand, 0.7, close=close)
+        self.send("gripper", GripperCommand, 1.2, close=close)
         return self.wait(0.1)
 
     def send(self, device, kind, then_s, **fields):
@@ -163,3 +165,20 @@ def test_the_wrist_is_rigid_below_its_preload_and_a_spring_above(operator, force
     assert (inverse(X_WG) @ arm.world.pose_of("gripper"))[1, 3] * 1e3 == pytest.approx(
         shift_mm, abs=0.3
     )
+
+
+@pytest.mark.slow
+def test_the_jaws_close_without_a_blow_however_the_nozzle_stands(operator):
+    template = load("refuel")
+    for seed in range(80):
+        rng, placement = np.random.default_rng(seed), template.draw(1000 + seed).world.nozzle
+        before = displaced_by(NOZZLE_AT, placement) @ BACK
+        arm = operator(before, X_GP, "nozzle_grasped", nozzle=placement)
+        error = placed(rng.normal(0, 3e-5, 3), rng.normal(0, 0.015, 3))
+        aim = arm.world.pose_of("nozzle") @ X_NP @ error
+        arm.move(aim @ BACK, 0.1)
+        arm.move(aim, 0.6)
+        scorer = ContactScorer(arm.world)
+        assert arm.jaws(True).gripped
+        assert scorer.metrics()["peak_force_n"] < 200
+        arm.rig.close()
