@@ -119,7 +119,7 @@ def _metric_table(outcome: Outcome) -> Table:
         if tally := outcome.requirements.get(name):
             failed = Text(str(tally.failed), "red" if tally.failed else "green")
             table.add_row(name, *cells, tally.wanted, failed)
-        else:
+        elif each.count:  # A task's other scenarios may be all that measure it.
             table.add_row(name, *cells)
     return table
 

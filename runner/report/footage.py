@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from ...core.arrays import Array, Image
 from ...core.clock import to_s
@@ -52,7 +53,7 @@ class RecordedWorld:
         return first and cls(recording, first[1])
 
     def poses_at(self, times_s: Iterable[float]) -> Iterator[Array]:
-        """For rising times. Samples are so close that their rotations blend as matrices."""
+        """For rising times."""
         samples = (
             (to_s(now_ns), np.array([poses[name] for name in self.names]))
             for now_ns, poses in self._recording.node_poses()
@@ -62,4 +63,13 @@ class RecordedWorld:
             while after[0] < time_s and (following := next(samples, None)):
                 before, after = after, following
             share = np.interp(time_s, (before[0], after[0]), (0.0, 1.0))
-            yield before[1] + share * (after[1] - before[1])
+            yield _between(before[1], after[1], float(share))
+
+
+def _between(start: Array, end: Array, share: float) -> Array:
+    """A rotor turns far between samples, and blending its matrices would shrink it."""
+    first, last = (Rotation.from_matrix(poses[:, :3, :3]) for poses in (start, end))
+    poses = start + share * (end - start)
+    turn = Rotation.from_rotvec(share * (first.inv() * last).as_rotvec())
+    poses[:, :3, :3] = (first * turn).as_matrix()
+    return poses

@@ -54,15 +54,27 @@ def run_page(recording: Recording) -> str:
     )
 
 
-def _stills(recording: Recording, presentation: Presentation, timeline: Timeline) -> list[Shot]:
+def _stills(
+    recording: Recording, presentation: Presentation, timeline: Timeline
+) -> list[list[Shot]]:
     if (world := RecordedWorld.of(recording)) is None:
         return []
-    view = Overview(presentation.overview, *_STILL_PX)
     times_s = [share * timeline.end_s for share in _SHARES]
-    return [
-        Shot("overview", time_s, view.draw(world.scene, poses))
-        for time_s, poses in zip(times_s, world.poses_at(times_s), strict=True)
-    ]
+    moments = list(zip(times_s, world.poses_at(times_s), strict=True))
+    view = Overview(presentation.overview, *_STILL_PX)
+    rows = [[Shot("overview", time_s, view.draw(world.scene, poses)) for time_s, poses in moments]]
+    if presentation.follow in world.names:
+        view, node = (
+            Overview(presentation.close_up, *_STILL_PX),
+            world.names.index(presentation.follow),
+        )
+        rows.append(
+            [
+                Shot("close-up", time_s, view.draw(world.scene, poses, poses[node, :3, 3]))
+                for time_s, poses in moments
+            ]
+        )
+    return rows
 
 
 def _chosen_shots(recording: Recording, presentation: Presentation) -> dict[str, list[Shot]]:

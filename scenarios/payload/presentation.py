@@ -13,7 +13,8 @@ PRESENTATION = Presentation(
     ),
     stage_cameras={"helipad": "down_camera"},
     overlay=draw_detections,
-    overview=Viewpoint(eye=(-0.5, -6.5, 3.6), target=(1.9, 0.0, 1.4), field_deg=40.0),
+    overlay_key="A yellow box is a detected H, with its score and a cross at its centre.",
+    overview=Viewpoint(eye=(0.6, -7.0, 2.3), target=(2.05, 0.0, 1.5), field_deg=35.0),
     follow="payload",
-    close_up=Viewpoint(eye=(-1.0, -2.6, 1.1), target=(0.0, 0.0, 0.45), field_deg=32.0),
+    close_up=Viewpoint(eye=(-0.9, -2.6, 0.25), target=(0.0, 0.0, 0.55), field_deg=32.0),
 )

@@ -241,3 +241,13 @@ def test_a_refuelling_page_has_every_plot_and_the_force_plot_keeps_its_peak(tmp_
     assert page.tags.count("svg") == len(plots) and all(plot.title in page.text for plot in plots)
     assert recording.true_signals()["true_force_n"].values.max() == summary.metrics["peak_force_n"]
     assert not recording.signals().keys() & recording.true_signals().keys()
+
+
+def test_a_flights_page_shows_what_it_measured_and_its_rotors_keep_their_size(tmp_path):
+    brief = ["controller.mission.step_time_s=0.2", "controller.mission.hold_s=0.5"]
+    summary = run("payload/step", overrides=brief, out=tmp_path / "run")
+    page = page_of(summary.folder, tmp_path)
+    assert "close-up" in page.text and "least_tension_n" in page.text
+    assert "settling_time_s" in page.text and "hover_error_mm" not in page.text
+    for poses in RecordedWorld.of(Recording(summary.folder)).poses_at([0.11, 0.22, 0.33]):
+        assert np.linalg.det(poses) == pytest.approx(1)
