@@ -13,6 +13,7 @@ from twinyard.scenarios.registry import task_names
 from twinyard.sim.devices.camera import SimCamera
 
 TURNTABLE, REFUEL = "twinyard/Turntable-v0", "twinyard/Refuel-v0"
+PAYLOAD = "twinyard/Payload-v0"
 MODES = ["state", "pixels"]
 
 
@@ -39,7 +40,7 @@ def test_importing_registers_every_task_and_loads_no_simulator():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     registered, heavy = result.stdout.splitlines()
     assert registered.split() == [env_id(name) for name in task_names()]
-    assert {TURNTABLE, REFUEL} <= set(registered.split())
+    assert {TURNTABLE, REFUEL, PAYLOAD} <= set(registered.split())
     assert heavy == ""
 
 
@@ -55,7 +56,9 @@ def test_check_env_has_nothing_to_say(task, observation):
 
 
 @pytest.mark.parametrize("observation", MODES)
-@pytest.mark.parametrize("name", [TURNTABLE, pytest.param(REFUEL, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "name", [TURNTABLE, *(pytest.param(n, marks=pytest.mark.slow) for n in (REFUEL, PAYLOAD))]
+)
 def test_the_builtin_controller_succeeds_and_its_actions_alone_do_too(name, observation):
     with gymnasium.make(name, observation=observation) as env:
         actions, rewards, flags, info = play(env, env.unwrapped.builtin_action, seed=5)
@@ -75,6 +78,17 @@ def test_a_zero_policy_fails_by_truncation(name):
     assert (flags, info["outcome"], info["is_success"]) == ((False, True), "timeout", False)
     assert info["time_s"] == pytest.approx(1.0, abs=0.02)
     assert abs(sum(rewards)) < 0.01
+
+
+@pytest.mark.parametrize(
+    "scenario", ["step", "disturbance", pytest.param("nominal", marks=pytest.mark.slow)]
+)
+def test_each_flight_is_passed_by_the_builtin_controller_and_failed_by_zeros(scenario):
+    with gymnasium.make(PAYLOAD, scenario=f"payload/{scenario}") as env:
+        *_, flown = play(env, env.unwrapped.builtin_action, seed=5)
+        _, rewards, _, drifted = play(env, lambda: np.zeros(3, np.float32), seed=5)
+    assert flown["outcome"] == "success" and flown["distance_mm"] < 100
+    assert not drifted["is_success"] and sum(rewards) < 1
 
 
 def test_an_action_is_a_share_of_the_top_speed():
@@ -125,20 +139,21 @@ def test_observations_are_fresh_arrays(observation):
 
 
 @pytest.mark.parametrize("mode", ["sync", "async"])
-def test_vector_envs_match_single_ones_and_reset_themselves(mode):
+@pytest.mark.parametrize("name", [TURNTABLE, pytest.param(PAYLOAD, marks=pytest.mark.slow)])
+def test_vector_envs_match_single_ones_and_reset_themselves(name, mode):
     options = {"overrides": ["timeout_s=0.3"]}
     spawn = {"context": "spawn"} if mode == "async" else {}
-    envs = gymnasium.make_vec(TURNTABLE, 2, mode, vector_kwargs=spawn, **options)
+    envs = gymnasium.make_vec(name, 2, mode, vector_kwargs=spawn, **options)
     try:
         envs.reset(seed=7)
         steps = [envs.step(np.stack(envs.call("builtin_action")))]
         while not steps[-1][3].all():
             steps.append(envs.step(np.stack(envs.call("builtin_action"))))
-        *_, info = envs.step(np.zeros((2, 1), np.float32))
+        *_, info = envs.step(np.zeros(envs.action_space.shape, np.float32))
     finally:
         envs.close()
     assert (info["time_s"] < 0.2).all()
-    with gymnasium.make(TURNTABLE, **options) as env:
+    with gymnasium.make(name, **options) as env:
         _, rewards, _, _ = play(env, env.unwrapped.builtin_action, seed=8)
     assert [step[1][1] for step in steps] == rewards
 
