@@ -17,6 +17,7 @@ from .recording.reader import Recording
 from .regression.comparison import Difference
 
 TOLERANCE = 1e-6
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,8 @@ class ReplayResult:
     frames: int  # Put through perception again.
     difference: Difference | None  # The first command, state or request that differs.
     perception_difference: Difference | None  # The first result of a stage that does.
+    # When the answers parted, if that was in their last digits alone: the mark of another CPU.
+    rounding_from_s: float | None
 
 
 def replay(
@@ -49,12 +52,14 @@ def replay(
     controller = EventPlayer(scenario, wiring, wiring.controller(taught))
     rerun = perception and recording.has_every_frame
     stages = _RerunStages(wiring.stages(taught) if rerun else {}, tolerance)
-    periods, difference = 0, None
+    periods, difference, parted, rounding_from_s = 0, None, False, None
     for tick in recording.ticks(pixels=recording.has_every_frame):
         periods += 1
         decision = controller.step(tick.now_ns, stages.inbox_for(tick))
-        difference = _first(tick, "", _answer(tick.decision), _answer(decision), tolerance)
-        if difference:
+        answers = _answer(tick.decision), _answer(decision)
+        if not parted and (parted := _first(tick, "", *answers, 0.0) is not None):
+            rounding_from_s = None if _first(tick, "", *answers, _ROUNDING) else to_s(tick.now_ns)
+        if parted and (difference := _first(tick, "", *answers, tolerance)):
             break
     if not periods:
         raise InputError(f"{recording.path}: holds no control period to replay")
@@ -65,6 +70,7 @@ def replay(
         frames=stages.frames,
         difference=difference,
         perception_difference=stages.difference,
+        rounding_from_s=rounding_from_s,
     )
 
 

@@ -101,6 +101,12 @@ def replay(
         print(f"{verdict}  {run}: {result.periods} periods replayed, {seen}")
         for difference in filter(None, (result.perception_difference, result.difference)):
             print(f"    {difference.describe(('recorded', 'today'))}")
+        if result.difference and result.rounding_from_s is not None:
+            print(
+                f"    the answers parted at {result.rounding_from_s:.3f} s in their last digits"
+                " alone, as on another CPU;\n    with no plant to answer it, a controller may"
+                " magnify that. Try where the run was recorded, or rerun it and use `compare`."
+            )
     raise typer.Exit(0 if result.passed else 1)
 
 

@@ -1,7 +1,7 @@
 """How each device and stage kept time in a run: what a twin most often has wrong."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from statistics import median
 
@@ -16,6 +16,8 @@ from ..recording.reader import Series
 _LAGS_S = np.arange(0, 1.0005, 0.002)
 _PAUSE = 2.5  # A gap of this many usual ones is a source switched off, not a slow one.
 _MOST_SAMPLES = 2000
+# Readings whose first components are commanded under names of their own.
+_COMMANDED_AS = {"attitude_rad": ("roll_rad", "pitch_rad")}
 
 
 class Timing:
@@ -38,16 +40,28 @@ class Timing:
                 usual = [gap for gap in gaps if gap <= longest]
                 found[f"{name}/rate_hz"] = NS_PER_S * len(usual) / sum(usual)
             found[f"{name}/age_s"] = to_s(sum(self._ages_ns[name])) / len(times_ns)
-        for name, command in signals.items():
-            source, _, rest = name.partition("/")
-            reading = signals.get(f"reading/{rest}") if source == "command" else None
-            if reading is not None and (lag_s := following_lag_s(command, reading)) is not None:
-                found[f"{rest.partition('/')[0]}/lag_s"] = lag_s
+        for device, command, reading in _followers(signals):
+            if (lag_s := following_lag_s(command, reading)) is not None:
+                found[f"{device}/lag_s"] = lag_s
         return dict(sorted(found.items()))
 
 
+def _followers(signals: Mapping[str, Series]) -> Iterator[tuple[str, Series, Series]]:
+    """Each device's readings that follow a command of its, with that command."""
+    for name, reading in signals.items():
+        if not name.startswith("reading/"):
+            continue
+        _, device, field = name.split("/", 2)
+        names = [f"command/{device}/{each}" for each in _COMMANDED_AS.get(field, (field,))]
+        if all(each in signals for each in names):
+            sent = np.hstack([signals[each].values for each in names])
+            if field in _COMMANDED_AS:
+                reading = Series(reading.time_ns, reading.values[:, : len(names)])
+            yield device, Series(signals[names[0]].time_ns, sent), reading
+
+
 def following_lag_s(command: Series, reading: Series) -> float | None:
-    """The delay, up to a second, that best lays a command over the reading of the same name.
+    """The delay, up to a second, that best lays a command over the reading that follows it.
 
     None if no delay fits much better than another, as when nothing moved.
     """

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from turntable import wiring
@@ -16,6 +17,7 @@ def runs(tmp_path_factory):
         "plain": [],
         "frames": ["record.frame_rate_hz=all", "devices.camera.latency_s=0.07"],
         "every": ["record.frame_rate_hz=all"],
+        "prompt": ["devices.arm.command_lag_s=0.05"],
         "late": ["devices.arm.command_lag_s=0.15"],
     }
     for name, overrides in variants.items():
@@ -35,6 +37,24 @@ def test_the_first_command_that_differs_is_reported(runs, twinyard):
     assert done.returncode == 1 and found["signal"].startswith("command/arm/")
     assert found["time_s"] < 0.2
     assert found["actual"] == pytest.approx([0.9 * found["expected"][0]], rel=0.01)
+
+
+def test_a_difference_that_grows_from_rounding_is_told_from_a_change(runs, monkeypatch):
+    assert replay(runs / "plain", overrides=["controller.gain_per_s=2.7"]).rounding_from_s is None
+    step = wiring.Pointer.step
+
+    def drifting(pointer, now_ns, inbox):
+        decision = step(pointer, now_ns, inbox)
+        drift = 1e-15 * 10 ** (now_ns / 1e8)
+        commands = {
+            name: replace(each, position_rad=each.position_rad + drift)
+            for name, each in decision.commands.items()
+        }
+        return replace(decision, commands=commands)
+
+    monkeypatch.setattr(wiring.Pointer, "step", drifting)
+    result = replay(runs / "plain")
+    assert result.rounding_from_s < 0.2 and result.difference.time_s == pytest.approx(0.9, abs=0.05)
 
 
 def test_a_change_of_perception_shows_only_with_every_frame(runs, monkeypatch):
@@ -66,11 +86,21 @@ def test_two_runs_of_one_scenario_are_the_same(runs, twinyard):
 
 
 def test_compare_shows_where_the_twin_is_wrong(runs, tmp_path):
-    result = compare(runs / "plain", runs / "late", plot=tmp_path / "both.png")
+    result = compare(runs / "prompt", runs / "late", plot=tmp_path / "both.png")
     assert not result.passed and "timing/arm/lag_s" in [each.signal for each in result.differences]
     twin, real = result.timing["arm/lag_s"]
-    assert real - twin == pytest.approx(0.13, abs=0.01)
+    assert real - twin == pytest.approx(0.1, abs=0.01)
     assert result.timing["camera/rate_hz"] == pytest.approx((20, 20))
-    assert result.changes == ["devices.arm.command_lag_s: 0.02 -> 0.15"]
+    assert result.changes == ["devices.arm.command_lag_s: 0.05 -> 0.15"]
     with pytest.raises(InputError, match="new file"):
         compare(runs / "plain", runs / "late", plot=result.plot)
+
+
+def test_compare_measures_how_late_an_aircraft_follows_its_commands(tmp_path):
+    brief = ["controller.mission.step_time_s=1", "controller.mission.hold_s=4"]
+    late = "faults=[{device: autopilot, kind: delay, affects: commands, delay_s: 0.05, at_s: 0}]"
+    for name, more in (("twin", []), ("late", [late])):
+        run("payload/step", overrides=[*brief, "controller.method=pid", *more], out=tmp_path / name)
+    twin, real = compare(tmp_path / "twin", tmp_path / "late").timing["autopilot/lag_s"]
+    # The attitude loop is no pure delay, so the figure also depends on how the flight goes.
+    assert real - twin == pytest.approx(0.05, abs=0.02)
