@@ -36,7 +36,8 @@ class KeypointStage:
         goal = detector.detect(view.image)
         if goal is None or goal.scores.min() < SEEN:
             raise InputError(
-                f"the taught image of the {part.name} does not show all of it; teach again"
+                f"the model does not find all of the {part.name} in its taught image; "
+                "teach again with all of it in view, or use a better model"
             )
         drawn = to_points(view.assumed_lens.project(transform(view.X_CP_drawn, part.keypoints)))
         self._goal = goal.points[relabelling(goal.points, drawn, part.symmetry)]
