@@ -94,13 +94,14 @@ class Cascade:
         else:
             self._gains, self._loop = settings.paper, _ladrc_loop(settings.paper, start, period_s)
 
-    def step(self, fresh: Measurement | None, setpoint: complex) -> tuple[complex, float]:
-        if fresh is not None and fresh.time_ns > self._last.time_ns:
-            sigma, gap_s = self._sigma_of(fresh), to_s(fresh.time_ns - self._last.time_ns)
-            self._rate = (_RATE_FILTER_S * self._rate + sigma - self._sigma) / (
-                _RATE_FILTER_S + gap_s
-            )
-            self._last, self._sigma = fresh, sigma
+    def see(self, measurement: Measurement) -> None:
+        if (gap_s := to_s(measurement.time_ns - self._last.time_ns)) > 0:
+            sigma = self._sigma_of(measurement)
+            turned = sigma - self._sigma
+            self._rate = (_RATE_FILTER_S * self._rate + turned) / (_RATE_FILTER_S + gap_s)
+            self._last, self._sigma = measurement, sigma
+
+    def step(self, now_ns: int, setpoint: complex) -> tuple[complex, float]:
         position, velocity = self._payload_state()
         wanted = self._loop(
             np.array([setpoint.real, -setpoint.imag, self._depth]), position, velocity

@@ -26,7 +26,8 @@ from ...core.thrust import tilt_for
 from ..mission import GiveUp, Steps
 from .cascade import Cascade
 from .flat_regulator import FlatRegulator
-from .law import Measurement, PositionLaw, measure
+from .law import Measurement, Pairing, PositionLaw
+from .model_bank import Guess
 from .settings import PayloadSettings
 from .target_tracker import TargetTracker
 
@@ -44,8 +45,8 @@ class PayloadController:
         self._settings = settings
         self._period_s = to_s(period_ns)
         self._tracker = TargetTracker(settings.mission.target_width_m)
-        self._flight: FlightState | None = None
-        self._swing: SwingState | None = None
+        self._pairing = Pairing()
+        self._learned = Guess()  # What `best` knows of the plant outlasts a hold.
         self._seen: Measurement | None = None
         self._law: PositionLaw | None = None
         self._guard = GuardStatus(captured_ns=0, delivered_ns=0, mode="running")
@@ -64,6 +65,11 @@ class PayloadController:
     @settings.setter
     def settings(self, settings: PayloadSettings) -> None:
         """New gains take effect by taking over afresh from where the aircraft is."""
+        if (settings.payload_kg, settings.cable_m) != (
+            self._settings.payload_kg,
+            self._settings.cable_m,
+        ):
+            self._learned = Guess(uplink=self._learned.uplink)
         self._settings, self._law = settings, None
 
     def resume_from(self, commands: Commands) -> None:
@@ -71,7 +77,7 @@ class PayloadController:
 
     def step(self, now_ns: int, inbox: Inbox) -> Decision:
         self._now_ns = now_ns
-        fresh = self._take(inbox)
+        self._take(inbox)
         settings, seen = self._settings, self._seen
         stages = _LOOKING if settings.mission.kind == "search" else _BLIND
         if seen is None or self._guard.mode != "running":
@@ -91,9 +97,12 @@ class PayloadController:
                 state=self._state, commands=commands, finished=True, failure=self._failure
             )
         if self._law is None:
-            law = FlatRegulator if settings.method == "best" else Cascade
-            self._law = law(settings, seen, self._period_s)
-        sideways, upward = self._law.step(fresh, self._setpoint)
+            self._law = (
+                FlatRegulator(settings, seen, self._period_s, self._learned)
+                if settings.method == "best"
+                else Cascade(settings, seen, self._period_s)
+            )
+        sideways, upward = self._law.step(now_ns, self._setpoint)
         roll, pitch, thrust = tilt_for(sideways, upward, self._yaw, math.radians(settings.tilt_deg))
         target = AttitudeTarget(
             expires_ns=expires_ns, roll_rad=roll, pitch_rad=pitch, yaw_rad=self._yaw, thrust=thrust
@@ -103,25 +112,25 @@ class PayloadController:
             state=self._state, commands={"autopilot": target}, stages=stages, signals=signals
         )
 
-    def _take(self, inbox: Inbox) -> Measurement | None:
-        """Returns a measurement if the autopilot has reported anew."""
-        before = self._flight
+    def _take(self, inbox: Inbox) -> None:
         for messages in inbox.values():
             for message in messages:
                 match message:
                     case FlightState():
-                        self._flight = message
+                        self._pairing.flights.append(message)
                         self._tracker.fly(message)
                     case SwingState():
-                        self._swing = message
+                        self._pairing.swings.append(message)
                     case GuardStatus():
                         self._guard = message
-                    case Detections() if self._flight is not None:
+                    case Detections() if self._seen is not None:
                         self._tracker.see(message, _data_sheet_lens(*message.image_px))
-        if self._flight is None or self._swing is None or self._flight is before:
-            return None
-        self._seen = measure(self._flight, self._swing)
-        return self._seen
+        for measurement in self._pairing.ready():
+            self._seen = measurement
+            if self._law is not None:
+                self._law.see(measurement)
+        if isinstance(self._law, FlatRegulator):
+            self._learned = self._law.bank.centre
 
     def _signals(self, seen: Measurement) -> dict[str, float | Array]:
         error = 1e3 * (self._setpoint - seen.payload(self._settings.cable_m))

@@ -88,14 +88,3 @@ def regulator(model: Model, stiffness: float) -> Array:
         change = flown[:-1, :order] @ ahead[:order, order]
         flown[:, order] = np.linalg.solve(system, np.append(change, order == 0))
     return np.concatenate([feedback, flown[-1] - feedback[steered] @ flown[:-1]])
-
-
-def through_delay(law: Array, model: Model, periods: int) -> tuple[Array, Array]:
-    """The law for a state that is this old: the same columns, and those of the commands since.
-
-    It acts on the state that the commands already sent, newest first, will have led to.
-    """
-    carried, since = law[:STATES], np.zeros(periods)
-    for age in range(periods):
-        since[age], carried = carried @ model.B, carried @ model.A
-    return np.concatenate([carried, law[STATES:]]), since

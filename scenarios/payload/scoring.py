@@ -111,7 +111,7 @@ class FlightScorer:
             self._false_lock |= (
                 state == "hover" and not self._hover and error_mm > 1e3 * _ELSEWHERE_M
             )
-            if state == "hover" or self._hover:
+            if state in ("hover", "emulated") or (self._hover and state != "released"):
                 self._hover.append((now_ns, error_mm))
                 while self._hover[0][0] < now_ns - to_ns(_HOVER_WINDOW_S):
                     self._hover.popleft()

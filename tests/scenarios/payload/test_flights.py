@@ -123,3 +123,18 @@ def test_readings_alone_pose_the_aircraft_and_its_load():
             np.testing.assert_allclose(
                 shown[world.node_names.index(name)], world.pose_of(name), atol=0.02
             )
+
+
+def test_best_is_as_steady_on_telemetry_that_comes_late_and_in_bunches():
+    late = "kind: delay, affects: readings, at_s: 0, delay_s: 0.02, jitter_s: 0.04"
+    faults = f"faults=[{{device: autopilot, {late}}}, {{device: swing_sensor, {late}}}]"
+    summary, _ = fly("payload/step", SHORT, faults)
+    assert summary.metrics["settling_time_s"] < 3
+    assert summary.metrics["peak_swing_deg"] < 7
+
+
+@pytest.mark.parametrize(("control_hz", "telemetry_hz"), [(30, 60), (240, 60), (60, 50), (60, 120)])
+def test_best_settles_at_other_rates(control_hz, telemetry_hz):
+    rates = [f"devices.{name}.rate_hz={telemetry_hz}" for name in ("autopilot", "swing_sensor")]
+    summary, _ = fly("payload/step", SHORT, f"controller.rate_hz={control_hz}", *rates)
+    assert summary.metrics["settling_time_s"] < 3.5
