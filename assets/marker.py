@@ -19,4 +19,5 @@ class Marker:
     visuals: Sequence[Visual]
     sign_radius_m: float  # Of the circle that holds its sign. A detector's box goes round that.
     radius_m: float  # Of the disc that holds all of it, or of any look-alike.
+    symmetric: bool  # Whether it looks the same after half a turn.
     look_alike: RandomLooks  # Something similar that must not be taken for it.

@@ -1,6 +1,6 @@
 """The pruning ablation of the helipad's detector. Prints JSON.
 
-It trains five networks, on one core. Whatever is already in the folder is used again.
+It trains the networks on one core. Whatever is already in the folder is used again.
 """
 
 import argparse
@@ -8,6 +8,7 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ from twinyard.scenarios.models import (
 from twinyard.scenarios.payload.models import HELIPAD
 
 GOALS = {
-    "none": PruningGoal(sparsity=0, energy=0),
+    "none": PruningGoal(saving=0),
     "sparsity": PruningGoal(energy=0),
     "energy": PruningGoal(sparsity=0),
     "both": PruningGoal(),
@@ -42,9 +43,14 @@ def write_held_out(out: Path) -> None:
         recipe.write_dataset(folder, 2000, 1, lambda job, total: None)
 
 
+def prune(data: Path, trained: Path, goal: PruningGoal, out: Path) -> None:
+    sizes = prune_model("helipad", data, trained, out, goal=goal)
+    out.with_suffix(".json").write_text(json.dumps(sizes))
+
+
 def train_from_scratch(shaped_like: Path, data: Path, out: Path) -> None:
     examples = read_boxed_dataset(data, "helipad")
-    training = DetectorTraining("helipad", examples, HELIPAD.shrink, 0, shaped_like)
+    training = DetectorTraining(HELIPAD.marker, examples, HELIPAD.shrink, 0, shaped_like)
     training.network.reset()
     training.train(TRAINING_STEPS + PRUNING_STEPS, lambda: None)
     with new_folder(out) as folder:
@@ -78,15 +84,15 @@ def main() -> None:
     data = made("data", lambda out: make_dataset("helipad", out, frames=10_000))
     held_out = made("held_out", write_held_out)
     trained = made("trained", lambda out: train_model("helipad", data, out))
-    models = [
-        made(name, lambda out, goal=goal: prune_model("helipad", data, trained, out, goal=goal))
-        for name, goal in GOALS.items()
-    ]
+    models = [made(name, partial(prune, data, trained, goal)) for name, goal in GOALS.items()]
     models.append(made("scratch", lambda out: train_from_scratch(folder / "both", data, out)))
+    models.append(trained)
     rows = {
         model.name: {**evaluate_model("helipad", held_out, model), "latency_ms": latency}
         for model, latency in zip(models, latencies_ms(models, held_out), strict=True)
     }
+    for name in GOALS:
+        rows[name] |= json.loads((folder / f"{name}.json").read_text())
     whole = rows["none"]
     for row in rows.values():
         row["map_points_lost"] = 100 * (whole["map"] - row["map"])

@@ -1,29 +1,29 @@
 """Channel pruning under a sparsity penalty and an energy-aware one, for any convolutional network.
 
-The loss is L + λ Σ ‖γᵢ‖₁ + α Σ ‖γᵢ‖₁ Eᵢ / mean(E), where γᵢ are the scales of the batch norm
-after layer i and Eᵢ is that layer's modelled energy. Channels whose scales fall below a
-threshold are removed, and the rest is fine-tuned.
+The loss is L + λ Σ ‖γᵢ‖₁ + α Σ ‖γᵢ‖₁ Eᵢ, where γᵢ are the scales of the batch norm after layer i
+and Eᵢ is the modelled energy of one of its channels, over the mean for all channels. Channels
+whose scales fall below a threshold are removed. If that saves too little, those that do least
+for their energy go too. The rest is fine-tuned.
 """
 
-from collections.abc import Callable
-from itertools import pairwise
-from typing import Any, Protocol
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Protocol
 
 import torch
-import torch_pruning
 from torch import nn
 
-from .energy import layer_energies, modelled_energy
+from .channels import CHANNEL_STEP, Inputs, bundles
+from .energy import modelled_energy
 
 THRESHOLD = 0.01
-# ONNX Runtime has fast kernels only for multiples of four channels. Without them a pruned
-# network can be as slow as the whole one.
-CHANNEL_STEP = 4
 
-_PENALISED_SHARE = 0.6  # Of the steps, at most.
-_ROUNDS = 30
+_ROUNDS_IN_BUDGET, _THRESHOLD_ROUNDS, _MOST_ROUNDS = 100, 25, 75
+_TRIM_SHARE = 0.1  # Of the energy that is left, in one round.
 
 Penalty = Callable[[], torch.Tensor]
+Importances = dict[nn.BatchNorm2d, torch.Tensor]
 
 
 class Trainer(Protocol):
@@ -36,7 +36,7 @@ class Trainer(Protocol):
 
 def prune(
     network: nn.Module,
-    inputs: tuple[torch.Tensor, ...],
+    inputs: Inputs,
     train: Trainer,
     *,
     steps: int,
@@ -44,29 +44,32 @@ def prune(
     energy: float,
     saving: float,
 ) -> dict[str, float]:
-    """Prunes in place, in `steps` steps of training whatever the penalties. Reports the sizes.
+    """Prunes in place until the share `saving` of modelled energy is gone. Reports the sizes.
 
-    λ and α grow in rounds to `sparsity` and `energy`, and channels are removed after each round.
-    Fine-tuning starts once the share `saving` of modelled energy is gone, or the rounds are over.
-    Each batch norm must be registered straight after its layer, as in `networks.convolution`.
+    `sparsity` and `energy` are λ and α. It trains for `steps` steps, whatever they are.
     """
     whole, parameters = modelled_energy(network, *inputs), count_parameters(network)
-    round_steps, done = int(steps * _PENALISED_SHARE / _ROUNDS), 0
-    while done < _ROUNDS and modelled_energy(network, *inputs) > (1 - saving) * whole:
-        done += 1
-        grown = done / _ROUNDS
-        train(round_steps, scale_penalty(network, inputs, grown * sparsity, grown * energy))
-        remove_weak_channels(network, inputs)
+    left, allowed, untrimmed = whole, (1 - saving) * whole, whole
+    round_steps, rounds = max(1, steps // _ROUNDS_IN_BUDGET), 0
+    while left > allowed and rounds < _MOST_ROUNDS:
+        rounds += 1
+        with _steady_scales(network), _measured_importances(network) as importances:
+            train(round_steps, scale_penalty(network, inputs, sparsity, energy))
+        if rounds <= _THRESHOLD_ROUNDS:
+            remove_weak_channels(network, inputs)
+            left = untrimmed = modelled_energy(network, *inputs)
+        else:
+            _trim(network, inputs, importances, min(left - allowed, _TRIM_SHARE * left))
+            left = modelled_energy(network, *inputs)
     _revive_weak_channels(network)
-    train(steps - done * round_steps, None)
-    left = modelled_energy(network, *inputs)
+    train(steps - rounds * round_steps, None)
     return {
         "parameters_before": parameters,
         "parameters": count_parameters(network),
         "modelled_energy_before": whole,
         "modelled_energy": left,
+        "energy_saved_by_threshold": 1 - untrimmed / whole,
         "energy_saved": 1 - left / whole,
-        "penalised_steps": done * round_steps,
     }
 
 
@@ -74,50 +77,88 @@ def count_parameters(network: nn.Module) -> int:
     return sum(parameter.numel() for parameter in network.parameters())
 
 
-def scale_penalty(
-    network: nn.Module, inputs: tuple[torch.Tensor, ...], sparsity: float, energy: float
-) -> Penalty:
+def scale_penalty(network: nn.Module, inputs: Inputs, sparsity: float, energy: float) -> Penalty:
     """Both penalties, with the energies that the layers have now."""
-    energies = layer_energies(network, *inputs)
-    costs = {
-        norm: energies[layer]
-        for layer, norm in pairwise(network.modules())
-        if isinstance(norm, nn.BatchNorm2d)
-    }
-    mean = sum(costs.values()) / len(costs)
-    weights = torch.cat(
-        [torch.full_like(norm.weight, sparsity + energy * e / mean) for norm, e in costs.items()]
-    )
+    costs = {norm: torch.zeros(len(norm.weight)) for norm in _norms(network)}
+    for bundle in bundles(network, inputs):
+        for gate in bundle.gates:
+            costs[gate.norm][gate.own] = bundle.energy / len(bundle.gates)
+    cost = torch.cat(list(costs.values()))
+    weights = (cost > 0) * sparsity + energy * cost / cost[cost > 0].mean()
     return lambda: torch.cat([norm.weight for norm in costs]).abs() @ weights
 
 
-def remove_weak_channels(network: nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
+def remove_weak_channels(network: nn.Module, inputs: Inputs) -> None:
     """Takes them out of every layer that makes, carries or reads them."""
-    graph = torch_pruning.DependencyGraph().build_dependency(network, example_inputs=inputs)
-    for group in graph.get_all_groups():
-        if (strengths := _strengths(group)) is None:
-            continue
-        strong = max(1, int((strengths >= THRESHOLD).sum()))
-        if (spare := len(strengths) - (strong + -strong % CHANNEL_STEP)) > 0:
-            group.prune(strengths.argsort()[:spare].tolist())
+    for bundle in bundles(network, inputs):
+        scales = bundle.gather(lambda norm: norm.weight.abs())
+        strong = max(1, int((scales >= THRESHOLD).sum()))
+        if (spare := bundle.width - (strong + -strong % CHANNEL_STEP)) > 0:
+            bundle.remove(scales.argsort()[:spare].tolist())
 
 
-def _strengths(group: Any) -> torch.Tensor | None:
-    """Per channel, its largest scale in any batch norm that it passes through."""
-    norms = [item for item in group if isinstance(item.dep.target.module, nn.BatchNorm2d)]
-    if not norms:
-        return None  # The network's outputs.
-    strengths = torch.zeros(len(group[0].idxs))
-    for item in norms:
-        scales = item.dep.target.module.weight.detach().abs()[item.idxs]
-        strengths.scatter_reduce_(0, torch.tensor(item.root_idxs), scales, "amax")
-    return strengths
+def _trim(network: nn.Module, inputs: Inputs, importances: Importances, energy: float) -> None:
+    """Removes about that much energy where it costs the least loss."""
+    blocks = []
+    for bundle in bundles(network, inputs):
+        values, order = bundle.gather(importances.__getitem__).sort()
+        cost = CHANNEL_STEP * bundle.energy
+        # Each loss is estimated with all other channels present, so take at most a quarter.
+        for start in range(0, min(bundle.width - CHANNEL_STEP, bundle.width // 4), CHANNEL_STEP):
+            block = slice(start, start + CHANNEL_STEP)
+            blocks.append((float(values[block].sum()) / cost, cost, bundle.source, order[block]))
+    chosen: dict[nn.Module, list[int]] = defaultdict(list)
+    for _, cost, source, channels in sorted(blocks, key=lambda block: block[0]):
+        if energy > 0:
+            chosen[source] += channels.tolist()
+            energy -= cost
+    for bundle in bundles(network, inputs):
+        if bundle.source in chosen:
+            bundle.remove(chosen[bundle.source])
+
+
+@contextmanager
+def _steady_scales(network: nn.Module) -> Iterator[None]:
+    """Holds the length of each batch norm's vector of scales, so that its channels compete.
+
+    Otherwise they all shrink together, which the next batch norm undoes at no cost.
+    """
+    lengths = {norm: norm.weight.detach().norm() for norm in _norms(network)}
+
+    @torch.no_grad()
+    def restore(*_: object) -> None:
+        for norm, length in lengths.items():
+            norm.weight.mul_(length / norm.weight.norm().clamp(min=1e-12))
+
+    with network.register_forward_pre_hook(restore):
+        yield
+
+
+@contextmanager
+def _measured_importances(network: nn.Module) -> Iterator[Importances]:
+    """Per channel, the squared first-order change in loss without it (Molchanov et al. 2019)."""
+    totals = {norm: torch.zeros(len(norm.weight)) for norm in _norms(network)}
+
+    @torch.no_grad()
+    def add_last_step(*_: object) -> None:
+        for norm, total in totals.items():
+            if norm.weight.grad is not None and norm.bias.grad is not None:
+                total += (norm.weight * norm.weight.grad + norm.bias * norm.bias.grad).square()
+
+    network.zero_grad()
+    with network.register_forward_pre_hook(add_last_step):
+        yield totals
+    add_last_step()
+    network.zero_grad()
 
 
 @torch.no_grad()
 def _revive_weak_channels(network: nn.Module) -> None:
     """Those kept to make up a multiple cost energy anyway, so let fine-tuning use them."""
-    for norm in network.modules():
-        if isinstance(norm, nn.BatchNorm2d):
-            weak = norm.weight.abs() < THRESHOLD
-            norm.weight[weak], norm.bias[weak] = THRESHOLD, THRESHOLD
+    for norm in _norms(network):
+        weak = norm.weight.abs() < THRESHOLD
+        norm.weight[weak], norm.bias[weak] = THRESHOLD, THRESHOLD
+
+
+def _norms(network: nn.Module) -> list[nn.BatchNorm2d]:
+    return [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)]

@@ -14,7 +14,8 @@ from .onnx_model import FORMAT_KEY, FORMAT_VERSION
 
 def save_weights(network: nn.Module, path: Path) -> None:
     arrays: dict[str, Any] = {name: value.numpy() for name, value in network.state_dict().items()}
-    np.savez(path, **arrays, **{FORMAT_KEY: np.array(FORMAT_VERSION)})
+    arrays[FORMAT_KEY] = FORMAT_VERSION
+    np.savez(path, **arrays)
 
 
 def load_weights(network: nn.Module, path: Path) -> None:

@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from ..assets.marker import Marker
-from ..perception.dataset import read_boxed_dataset, write_boxed_dataset
+from ..perception.dataset import BoxedExample, read_boxed_dataset, write_boxed_dataset
 from ..perception.detection.evaluation import evaluate
 from ..perception.pruning_goal import PruningGoal
 from ..sim.marker_frames import AerialViews, marker_frames
 from .models import Progress, reported
 
-_FEWEST_STEPS = 50
+_FEWEST_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class MarkerRecipe:
     def train(self, data: Path, out: Path, effort: float, seed: int, progress: Progress) -> None:
         from ..perception.detection.training import TRAINING_STEPS, DetectorTraining
 
-        name, steps = self.marker.name, max(_FEWEST_STEPS, round(TRAINING_STEPS * effort))
-        training = DetectorTraining(name, read_boxed_dataset(data, name), self.shrink, seed)
+        steps = max(_FEWEST_STEPS, round(TRAINING_STEPS * effort))
+        training = DetectorTraining(self.marker, self._examples(data), self.shrink, seed)
         training.train(steps, partial(progress, "training", steps))
         training.save(out)
 
@@ -45,13 +45,16 @@ class MarkerRecipe:
     ) -> dict[str, float]:
         from ..perception.detection.training import PRUNING_STEPS, DetectorTraining
 
-        name, steps = self.marker.name, max(_FEWEST_STEPS, round(PRUNING_STEPS * effort))
-        training = DetectorTraining(name, read_boxed_dataset(data, name), self.shrink, seed, model)
+        steps = max(_FEWEST_STEPS, round(PRUNING_STEPS * effort))
+        training = DetectorTraining(self.marker, self._examples(data), self.shrink, seed, model)
         sizes = training.prune(goal, steps, partial(progress, "pruning", steps))
         training.save(out)
         return sizes
 
     def evaluate(self, model: Path, data: Path, progress: Progress) -> dict[str, float | None]:
-        examples = read_boxed_dataset(data, self.marker.name)
+        examples = self._examples(data)
         counted = reported(examples, "evaluating", len(examples), progress)
         return evaluate(model, self.marker.name, counted)
+
+    def _examples(self, data: Path) -> list[BoxedExample]:
+        return read_boxed_dataset(data, self.marker.name)

@@ -85,7 +85,8 @@ def _labels(
         circle = lens.project(transform(X, marker.sign_radius_m * _CIRCLE))
         if not np.isfinite(circle).all():
             continue
-        inside = ((points > -0.5) & (points < (lens.width - 0.5, lens.height - 0.5))).all(axis=1)
+        within = (points > -0.5) & (points < (lens.width - 0.5, lens.height - 0.5))
+        inside = np.asarray(within.all(axis=1))
         x, y = np.round(points[inside]).astype(int).T
         showing, middle = np.count_nonzero(mask[y, x] == node), len(points) // 2
         if showing:

@@ -64,6 +64,7 @@ def helipad_marker() -> Marker:
         visuals=helipad(),
         sign_radius_m=HELIPAD_WIDTH_M / math.sqrt(2),
         radius_m=PAD_RADIUS * HELIPAD_WIDTH_M,
+        symmetric=True,
         look_alike=distractor,
     )
 

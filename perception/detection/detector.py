@@ -11,23 +11,26 @@ from ...core.arrays import Array, Image
 from ...core.errors import InputError
 from ..crops import Crop, Grey, Tensor, to_points, to_xy
 from ..onnx_model import OnnxModel
+from .symmetry import centered
 
 MODEL_FILE = "detector.onnx"
 STRIDE = 8  # Of the output's cells, in the network's pixels.
-THRESHOLD = 0.5
+THRESHOLD = 0.7
 
 _COARSEST_STRIDE = 32
 _VOTING_SHARE = 0.5  # Cells that score this share of the best one help to place its box.
 
 
 class MarkerDetector:
-    def __init__(self, folder: Path, threshold: float = THRESHOLD) -> None:
+    def __init__(self, folder: Path, threshold: float = THRESHOLD, *, refine: bool = True) -> None:
+        """With `refine`, a symmetric marker's boxes are centred on its edges in the full image."""
         self.model = OnnxModel(folder / MODEL_FILE)
         if not {"marker", "shrink"} <= self.model.metadata.keys():
             raise InputError(f"{folder / MODEL_FILE}: this model is not a marker's detector")
         self.marker = self.model.metadata["marker"]
         self.shrink = float(self.model.metadata["shrink"])
         self.threshold = threshold
+        self._refine = refine and self.model.metadata.get("symmetric") == "True"
 
     def detect(self, rgb: Image) -> tuple[Array, Array]:
         """Boxes (n, 4) as left, top, right, bottom, and scores (n,), best first.
@@ -39,7 +42,11 @@ class MarkerDetector:
         crop = whole_frame(grey, self.shrink)
         boxes, scores = decode(self.model(crop.cut(grey)[None, None])[0], self.threshold)
         corners = crop.to_image(to_points(boxes.reshape(-1, 2, 2)))
-        return to_xy(corners).reshape(-1, 4), scores
+        boxes = to_xy(corners).reshape(-1, 4)
+        if self._refine:
+            for index in np.flatnonzero(~cut_by_edge(boxes, *grey.shape[::-1])):
+                boxes[index] = centered(grey, boxes[index])
+        return boxes, scores
 
 
 def cut_by_edge(boxes: Array, width: int, height: int) -> NDArray[np.bool_]:

@@ -24,8 +24,8 @@ Detections = tuple[Array, Array]  # Boxes and scores.
 def evaluate(
     folder: Path, marker: str, examples: Iterable[BoxedExample]
 ) -> dict[str, float | None]:
-    """Apart from mAP, figures are at the detector's threshold. Errors leave out cut boxes."""
-    detector = MarkerDetector(folder, _LOWEST_SCORE)
+    """Of the network's own boxes; apart from mAP, at the threshold. Errors leave out cut boxes."""
+    detector = MarkerDetector(folder, _LOWEST_SCORE, refine=False)
     if detector.marker != marker:
         raise InputError(f"{folder}: this model finds the {detector.marker}, not the {marker}")
     labelled, detections, found, errors_px, times_s, false = [], [], [], [], [], 0

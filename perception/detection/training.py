@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from ...assets.marker import Marker
 from ...core.errors import InputError
 from .. import pruning
 from ..crops import Tensor, to_points, to_xy
@@ -22,8 +23,8 @@ from .network import BoxNet
 from .targets import box_loss, encode
 
 WEIGHTS_FILE = "detector.npz"
-TRAINING_STEPS, PRUNING_STEPS = 8000, 10_000
-SPARSITY, ENERGY = 4e-3, 4e-3  # λ and α, for this loss.
+TRAINING_STEPS, PRUNING_STEPS = 8000, 9000
+SPARSITY, ENERGY = 1e-4, 3e-4  # λ and α, for this loss.
 
 _BATCH = 16  # PyTorch takes a slow path for 1 x 1 convolutions on fewer.
 _RATE, _STEADY_RATE = 8e-3, 4e-3
@@ -34,19 +35,23 @@ class DetectorTraining:
 
     def __init__(
         self,
-        marker: str,
+        marker: Marker,
         examples: Sequence[BoxedExample],
         shrink: float,
         seed: int,
         start: Path | None = None,
     ) -> None:
         if not any(example.seen.any() for example in examples):
-            raise InputError(f"no frame of the data set shows the {marker}")
+            raise InputError(f"no frame of the data set shows the {marker.name}")
         torch.manual_seed(seed)
         self.network = BoxNet()
         if start is not None:
             load_weights(self.network, start / WEIGHTS_FILE)
-        self._metadata = {"marker": marker, "shrink": str(shrink)}
+        self._metadata = {
+            "marker": marker.name,
+            "symmetric": str(marker.symmetric),
+            "shrink": str(shrink),
+        }
         self._rng = np.random.default_rng([seed, start is not None])
         self._examples = examples
         self._greys = [to_grey(example.read()) for example in examples]
@@ -98,7 +103,7 @@ class DetectorTraining:
     def _sample(self) -> tuple[Tensor, Tensor]:
         """A frame, shifted, zoomed and perhaps upside down. A mirror would change the marker."""
         rng, crop = self._rng, self._crop
-        index = rng.integers(len(self._examples))
+        index = int(rng.integers(len(self._examples)))
         x, y, zoom, gain, offset = rng.normal(size=5).tolist()
         turn = 1 if rng.random() < 0.5 else -1
         crop = replace(

@@ -60,7 +60,7 @@ def prune(
     weights: Annotated[Path, typer.Option(metavar="DIR", help="A folder made by `model train`.")],
     out: NewFolder,
     saving: Annotated[
-        float, typer.Option(help="Stop removing channels at this share of modelled energy saved.")
+        float, typer.Option(help="The share of modelled energy to remove.")
     ] = PruningGoal.saving,
     sparsity: Annotated[
         float, typer.Option(help="Multiplies the sparsity penalty; 0 turns it off.")

@@ -59,19 +59,23 @@ def test_widths_stay_multiples_of_four(alive, kept, image):
     assert network[1].weight.shape == (3, kept, 1, 1)
 
 
-def test_the_energy_penalty_presses_on_each_layer_in_proportion_to_its_energy(image):
-    network = nn.Sequential(convolution(1, 8), convolution(8, 32, stride=2))
+def test_the_penalties_press_on_scales_that_matter_by_the_energy_of_their_channels(image):
+    depthwise, head = convolution(8, 8, groups=8), nn.Conv2d(32, 1, 1)
+    network = nn.Sequential(convolution(1, 8), depthwise, convolution(8, 32, stride=2), head)
     pruning.scale_penalty(network, (image,), sparsity=0.5, energy=2.0)().backward()
-    energies = np.array(list(layer_energies(network, image).values()))
-    for norm, share in zip(norms(network), energies / energies.mean(), strict=True):
-        np.testing.assert_allclose(norm.weight.grad, 0.5 + 2 * share, rtol=1e-6)
+    a, b, c, d = layer_energies(network, image).values()
+    mean = (a + b + 2 * c + d) / 40
+    expected = [0, 0.5 + 2 * (a + b + c) / 8 / mean, 0.5 + 2 * (c + d) / 32 / mean]
+    for norm, pressure in zip(norms(network), expected, strict=True):
+        np.testing.assert_allclose(norm.weight.grad, pressure, rtol=1e-5)
 
 
-@pytest.mark.parametrize("weight", [0.0, 0.02])
-def test_penalties_shrink_a_network_that_still_learns_in_the_same_steps(weight):
+@pytest.mark.parametrize("weight", [0.0, 0.1])
+def test_the_saving_is_reached_in_the_same_steps_and_the_network_still_works(weight):
     torch.manual_seed(0)
     rng, taken = np.random.default_rng(0), []
     network = nn.Sequential(convolution(1, 32), nn.Conv2d(32, 1, 1))
+    nn.init.uniform_(network[0][1].weight, 0.05, 1)  # Unequal, as after training.
 
     def sample():
         pixels = rng.normal(size=(6, 6)).astype(np.float32)
@@ -81,7 +85,7 @@ def test_penalties_shrink_a_network_that_still_learns_in_the_same_steps(weight):
         def loss(output, target):
             return (output - target).square().mean() + (penalty() if penalty else 0)
 
-        options = {"batch": 8, "rate": 0.03, "anneal": penalty is None}
+        options = {"batch": 8, "rate": 0.02, "anneal": penalty is None}
         fit(network, sample, loss, steps=steps, on_step=lambda: taken.append(1), **options)
 
     images = torch.randn(64, 1, 6, 6)
@@ -89,7 +93,8 @@ def test_penalties_shrink_a_network_that_still_learns_in_the_same_steps(weight):
         network, (images[:1],), train, steps=1000, sparsity=weight, energy=weight, saving=0.6
     )
     assert len(taken) == 1000
-    assert sizes["energy_saved"] >= 0.6 if weight else sizes["energy_saved"] == 0
+    assert 0.6 <= sizes["energy_saved"] < 0.9
+    assert (sizes["energy_saved_by_threshold"] > 0.3) == (weight > 0)
     assert (network(images) - images.abs()).square().mean() < 0.02
 
 
