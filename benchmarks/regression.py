@@ -1,6 +1,6 @@
 """Measures both margins of the default tolerances: against other CPUs, and against real changes.
 
-python benchmarks/regression.py --seeds 8
+python benchmarks/regression.py payload --seeds 8
 """
 
 import argparse
@@ -10,35 +10,55 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from twinyard.runner.regression.suite import regress
 from twinyard.scenarios.loader import load
+from twinyard.scenarios.registry import get_task, shipped_scenarios
 
 OTHER_CPU = Path(__file__).parents[1] / "tests" / "runner" / "regression" / "other_cpu.py"
-GAINS = {"refuel/paper": "paper", "refuel/nominal": "best", "refuel/hard": "best"}
 
 
-def changes(file: Path, method: str) -> list[str]:
-    scenario = load(file).draw()
+def refuel_changes(scenario: Any) -> dict[str, float]:
     world, controller = scenario.world, scenario.controller
-    return [
-        f"controller.{method}.gain_per_s={getattr(controller, method).gain_per_s * 1.1:.6g}",
-        f"controller.speed_m_s={controller.speed_m_s * 1.1:.6g}",
-        f"world.nozzle.along_mm={world.nozzle.along_mm + 5}",
-        f"world.adapter.along_mm={world.adapter.along_mm + 5}",
-        f"devices.arm.command_lag_s={scenario.devices.arm.command_lag_s + 0.1:.6g}",
-    ]
+    method = controller.method
+    return {
+        f"controller.{method}.gain_per_s": getattr(controller, method).gain_per_s * 1.1,
+        "controller.speed_m_s": controller.speed_m_s * 1.1,
+        "world.nozzle.along_mm": world.nozzle.along_mm + 5,
+        "world.adapter.along_mm": world.adapter.along_mm + 5,
+        "devices.arm.command_lag_s": scenario.devices.arm.command_lag_s + 0.1,
+    }
+
+
+def payload_changes(scenario: Any) -> dict[str, Any]:
+    best, step_m = scenario.controller.best, scenario.controller.mission.step_m
+    return {
+        "controller.best.stiffness": best.stiffness * 1.1,
+        "controller.best.move_time_s": best.move_time_s * 1.1,
+        "world.target_m.0": scenario.world.target_m[0] + 0.005,
+        "controller.mission.step_m": [step_m[0] + 0.005, step_m[1]],
+    }
+
+
+CHANGES = {"refuel": refuel_changes, "payload": payload_changes}
+
+
+def changes(file: Path) -> list[str]:
+    template = load(file)
+    return [f"{key}={new}" for key, new in CHANGES[template.task.name](template.draw()).items()]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", choices=CHANGES)
     parser.add_argument("--seeds", type=int, default=8, help="of each scenario, from 0")
     parser.add_argument("--cpus", nargs="*", default=["all"], help="as other_cpu.py names them")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder, files = Path(scratch), []
         os.chdir(folder)
-        for name, method in GAINS.items():
+        for name in shipped_scenarios(get_task(options.task)):
             untried = True
             for seed in range(options.seeds):
                 file = Path(f"{name.replace('/', '-')}-{seed}.yaml")
@@ -49,7 +69,7 @@ def main() -> None:
                     continue
                 files.append(file)
                 print(f"{file}: {case.reference.stat().st_size:,} bytes", *case.notes, flush=True)
-                for change in changes(file, method) if untried else ():
+                for change in changes(file) if untried else ():
                     (case,) = regress([file], overrides=[change]).results
                     share = f"{case.worst.share:.3g} of the tolerance of {case.worst.signal}"
                     print(f"  {change}: {case.status}, {share}", flush=True)

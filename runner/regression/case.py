@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ...core.clock import to_s
 from ...core.errors import InputError
 from ...core.interfaces import Controller, Tick
-from ...core.pose import to_quaternion
 from ...core.typed_file import suggestion
 from ...scenarios.loader import Template
 from ...scenarios.regress import RegressSection
@@ -21,7 +20,14 @@ from ..verdict import Summary, failure_of
 from .comparison import Comparison, Difference, Gap, compare_trajectories, located
 from .inputs import InputLog, decoded
 from .origin import changes, origin_of
-from .reference import Reference, load_reference, packed, reference_path, single_precision
+from .reference import (
+    Reference,
+    inputs_that_fit,
+    load_reference,
+    packed,
+    reference_path,
+    single_precision,
+)
 from .tolerances import REPLAY, Tolerances, matches
 from .trajectory import Collector, Trajectory, ending_of
 
@@ -54,6 +60,12 @@ class _Rerun:
     new_controller: Callable[[], Controller]
 
 
+class _View(NamedTuple):
+    expected: Trajectory
+    actual: Trajectory
+    comparison: Comparison
+
+
 def check(template: Template, plot_path: Callable[[], Path]) -> CaseResult:
     """`plot_path` is called only if there is a difference to show."""
     path = reference_path(template.path)
@@ -65,7 +77,7 @@ def check(template: Template, plot_path: Callable[[], Path]) -> CaseResult:
     expected, actual, section = reference.trajectory, rerun.fresh.trajectory, rerun.section
     _check_patterns(template, section, expected, actual)
     closed = compare_trajectories(expected, actual, Tolerances.closed_loop(section), section.checks)
-    views = [(actual, closed)]
+    views = [_View(expected, actual, closed)]
     if "replay" in section.checks and reference.inputs:
         try:
             views.insert(0, _replayed(reference, rerun))
@@ -74,11 +86,11 @@ def check(template: Template, plot_path: Callable[[], Path]) -> CaseResult:
     elif "replay" in section.checks:
         result.problems.append("its reference was recorded without the replay check's inputs")
     result.differences = sorted(
-        (each for _, comparison in views for each in comparison.differences),
+        (each for view in views for each in view.comparison.differences),
         key=lambda each: each.time_s,
     )
     result.problems += [*(each.describe() for each in result.differences), *_shortfalls(rerun)]
-    gaps = [gap for _, comparison in views if (gap := comparison.worst)]
+    gaps = [gap for view in views if (gap := view.comparison.worst)]
     result.worst = max(gaps, key=lambda gap: gap.share, default=None)
     if added := sorted(actual.signals.keys() - expected.signals.keys()):
         result.notes.append(f"not in the reference, so not compared: {', '.join(added)}")
@@ -90,10 +102,10 @@ def check(template: Template, plot_path: Callable[[], Path]) -> CaseResult:
         from .plot import overlay
 
         # The earliest difference is the nearest to the cause.
-        shown, comparison = next(v for v in views if result.differences[0] in v[1].differences)
-        label = "run" if shown is actual else "replay of the reference's inputs"
+        view = next(v for v in views if result.differences[0] in v.comparison.differences)
+        label = "run" if view.actual is actual else "replay of the reference's inputs"
         result.plot = plot_path()
-        overlay(result.plot, template.name, expected, shown, comparison, ("reference", label))
+        overlay(result.plot, template.name, *view, ("reference", label))
     return result
 
 
@@ -114,7 +126,7 @@ def record(template: Template) -> CaseResult:
     elif steady := _steady_inputs(fresh, rerun):
         fresh = replace(fresh, inputs=steady)
     else:
-        differences = _replayed(fresh, rerun)[1].differences
+        differences = _replayed(fresh, rerun).comparison.differences
         result.problems.append(f"it does not replay: {differences[0].describe()}")
         result.notes.append(
             "nothing was recorded: the controller magnifies rounding, or reads pixels or a clock;"
@@ -122,7 +134,7 @@ def record(template: Template) -> CaseResult:
         )
         return result
     write_whole(path, packed(fresh))
-    kept = load_reference(path).inputs
+    kept = fresh.inputs
     if kept and (last_ns := next(decoded(kept[-1:]))[0]) < fresh.trajectory.phases[-1].end_ns - 1:
         result.notes.append(f"the replay check covers the first {to_s(last_ns):.1f} s")
     result.status = "recorded"
@@ -134,13 +146,19 @@ def _steady_inputs(fresh: Reference, rerun: _Rerun) -> Sequence[bytes]:
 
     With no plant to answer it, a controller may be unstable, and rounding then grows without end.
     """
-    count = len(fresh.inputs)
-    while _replayed(replace(fresh, inputs=fresh.inputs[:count]), rerun)[1].differences:
-        count = count * 2 // 3
-        if count < _FEWEST_PERIODS:
-            return ()
-    # What only just holds here might not on another CPU.
-    return fresh.inputs[: count if count == len(fresh.inputs) else count * 4 // 5]
+
+    def replays(count: int) -> bool:
+        return not _replayed(replace(fresh, inputs=lines[:count]), rerun).comparison.differences
+
+    lines = inputs_that_fit(fresh.inputs)
+    if replays(count := len(lines)):
+        return lines
+    while (count := count * 2 // 3) >= _FEWEST_PERIODS:
+        # What only just holds here might not on another CPU. And fewer inputs span less, so the
+        # tolerance of those that are kept is tighter, and is tried as well.
+        if replays(count) and replays(kept := count * 4 // 5):
+            return lines[:kept]
+    return ()
 
 
 def _rerun(template: Template) -> _Rerun:
@@ -152,8 +170,9 @@ def _rerun(template: Template) -> _Rerun:
 
         def note_truth(tick: Tick) -> None:
             for body in template.task.bodies:
-                X_WB = world.pose_of(body)
-                collector.add_truth(body, tick.now_ns, X_WB[:3, 3], to_quaternion(X_WB))
+                collector.add_pose(f"truth/{body}", tick.now_ns, world.pose_of(body))
+            for fixture in template.task.movable:
+                collector.add_pose(f"mount/{fixture}", tick.now_ns, world.mounts[fixture])
 
         try:
             summary = run.drive([collector.observe, log.observe, note_truth])
@@ -177,7 +196,7 @@ def _as_stored(trajectory: Trajectory) -> Trajectory:
     return replace(trajectory, signals=signals)
 
 
-def _replayed(reference: Reference, rerun: _Rerun) -> tuple[Trajectory, Comparison]:
+def _replayed(reference: Reference, rerun: _Rerun) -> _View:
     """Today's answers to the reference's inputs, against the answers that it recorded."""
     controller, collector, now_ns = rerun.new_controller(), Collector(rerun.task), 0
     recorded, crash = reference.trajectory, list[Difference]()
@@ -195,7 +214,7 @@ def _replayed(reference: Reference, rerun: _Rerun) -> tuple[Trajectory, Comparis
     expected = _decisions(recorded, now_ns + (not crash))
     comparison = compare_trajectories(expected, actual, Tolerances.replayed(section))
     differences = [replace(each, replayed=True) for each in (*comparison.differences, *crash)]
-    return actual, replace(comparison, differences=differences)
+    return _View(expected, actual, replace(comparison, differences=differences))
 
 
 def _decisions(trajectory: Trajectory, end_ns: int) -> Trajectory:
@@ -233,6 +252,7 @@ def _check_patterns(template: Template, section: RegressSection, *runs: Trajecto
         *(f"state/{name}/duration_s" for name in template.task.states),
     ]
     for pattern in section.tolerances:
-        if not any(matches(name, pattern.removeprefix(REPLAY)) for name in names):
+        # An inherited `signal/*` is no slip, though this file's controller may give no signal.
+        if not any(matches(name, pattern.removeprefix(REPLAY)) for name in (*names, "signal/")):
             cause = f"names no signal {suggestion(pattern, names)}"
             raise InputError(template.tree.describe(("regress", "tolerances", pattern), cause))

@@ -71,7 +71,7 @@ def packed(reference: Reference) -> bytes:
     )
     arrays: dict[str, Any] = {
         "header": np.frombuffer(header.model_dump_json().encode(), np.uint8),
-        "inputs": np.frombuffer(_packed_inputs(reference.inputs), np.uint8),
+        "inputs": np.frombuffer(_packed_inputs(inputs_that_fit(reference.inputs)), np.uint8),
     }
     spacing_ns = _FINEST_NS
     while True:
@@ -88,10 +88,14 @@ def packed(reference: Reference) -> bytes:
         spacing_ns = spacing_ns * 3 // 2
 
 
+def inputs_that_fit(lines: Sequence[bytes]) -> Sequence[bytes]:
+    while (size := len(_packed_inputs(lines))) > _INPUT_BYTES:
+        lines = lines[: int(0.95 * len(lines) * _INPUT_BYTES / size)]
+    return lines
+
+
 def _packed_inputs(lines: Sequence[bytes]) -> bytes:
-    while len(data := zstandard.compress(b"\n".join(lines), 15)) > _INPUT_BYTES:
-        lines = lines[: int(0.95 * len(lines) * _INPUT_BYTES / len(data))]
-    return data
+    return zstandard.compress(b"\n".join(lines), 15)
 
 
 def _thinned(times_ns: Sequence[int], spacing_ns: int) -> list[int]:

@@ -84,6 +84,10 @@ class Collector:
         self._add(f"truth/{body}/position_m", now_ns, position)
         self._add(f"truth/{body}/{ROTATION}", now_ns, quaternion)
 
+    def add_pose(self, name: str, now_ns: int, X_AB: Array) -> None:
+        self._add(f"{name}/position_m", now_ns, X_AB[:3, 3])
+        self._add(f"{name}/{ROTATION}", now_ns, to_quaternion(X_AB))
+
     def trajectory(self, metrics: Metrics | None = None, ending: str = "") -> Trajectory:
         ends = [start_ns for _, start_ns in self._entries[1:]] + [self._last_ns + 1]
         phases = [
@@ -103,8 +107,7 @@ class Collector:
     def _add(self, name: str, now_ns: int, value: Any) -> None:
         symbol, shape = name.rpartition("/")[2], np.shape(value)
         if symbol.startswith("X_") and shape == (4, 4):
-            self._add(f"{name}/position_m", now_ns, value[:3, 3])
-            self._add(f"{name}/{ROTATION}", now_ns, to_quaternion(value))
+            self.add_pose(name, now_ns, value)
         elif symbol.startswith("R_") and shape == (3, 3):
             self._add(f"{name}/{ROTATION}", now_ns, to_quaternion(value))
         else:

@@ -21,3 +21,8 @@ require:
   rms_error_mm: {max: 50}
   slack: {equals: false}
   collisions: {max: 0}
+
+regress:  # With no camera in it, the loop repeats on another CPU to far less than this.
+  tolerances:
+    truth/*/position_m: {abs: 0.0001}
+    command/autopilot/*: {abs: 0.0001}

@@ -37,3 +37,12 @@ require:
   false_lock: {equals: false}
   slack: {equals: false}
   collisions: {max: 0}
+
+regress:  # The H may be seen a frame later on another CPU, and the gusts then meet another flight.
+  tolerances:
+    truth/*/position_m: {abs: 0.05, travel: 0.1}
+    truth/*/quaternion_xyzw: {abs: 10}
+    reading/*: {abs: 0.3, travel: 0.1}
+    command/*: {abs: 0.3}
+    signal/*: {abs: 50, travel: 1}
+    metric/hover_error_mm: {abs: 15}

@@ -22,3 +22,8 @@ require:
   residual_swing_deg: {max: 1}
   slack: {equals: false}
   collisions: {max: 0}
+
+regress:  # With no camera in it, the loop repeats on another CPU to far less than this.
+  tolerances:
+    truth/*/position_m: {abs: 0.0001}
+    command/autopilot/*: {abs: 0.0001}

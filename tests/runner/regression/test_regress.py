@@ -96,6 +96,12 @@ def test_room_for_the_closed_loop_does_not_blunt_the_replay_check(scenario):
     assert only(scenario, overrides=[gain, wide % "replay/"]).status == "passed"
 
 
+def test_room_for_all_signals_suits_a_controller_that_gives_none(scenario, monkeypatch):
+    alter_decisions(monkeypatch, lambda t, d: replace(d, signals={}))
+    scenario.write_text(BASE + "regress: {tolerances: {signal/*: {abs: 1}}}\n")
+    assert regress(scenario, update=True).passed
+
+
 def test_a_missing_reference_fails_and_is_not_made(scenario, reference):
     reference.unlink()
     assert regress(scenario).exit_status == 1 and not reference.exists()
