@@ -33,8 +33,8 @@ def obstacle(status: Status) -> str | None:
 
 
 class MotoRosArm(Driver):
-    """Only arming opens the motion port: a new client there evicts an idle one, and sets off
-    whatever motion a lost one left in the queue.
+    """Only arming and a link check open the motion port, and only if the status shows no motion:
+    a new client there evicts an idle one, and sets off whatever a lost one left in the queue.
     """
 
     def __init__(self, settings: MotoRosArmSettings) -> None:

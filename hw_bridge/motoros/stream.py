@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.clock import to_s
 from ...core.errors import DeviceError
 from .link import REPLY_S, Link, Silence
 from .protocol import BAD_START, CYCLE_MS, Control, Garbled, MotionReply, Result, Type
@@ -16,7 +17,7 @@ FIRST_STEP_MS = 20
 RESTART_AFTER_MS = 30_000
 START_S = 15.0  # Starting the job and the servos takes seconds.
 DRAIN_S = 2.0
-PATIENCE_S = 0.3  # For a point's reply, beyond the motion that was queued.
+PATIENCE_S = 0.3  # For a point or its reply, beyond the motion that was queued.
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,11 @@ class PointStream:
         self.sent = 0
         self._link, self._fail = link, fail
         self._lead_ms = round(1000 * (buffer_s + max(link.round_trips_s())))
+        self._patience_s = self._lead_ms / 1000 + PATIENCE_S
         self._blind = False  # Replies can no longer be trusted, but braking points must still go.
         self._last: Point | None = None
         self._sequence = self._time_ms = self._origin_ns = self._moved_ns = 0
+        self._sent_s = 0.0  # By the calendar's clock, which runs on while the computer sleeps.
 
     def control(self, command: Control, timeout_s: float = REPLY_S) -> MotionReply:
         self.sent += command in (Control.START_TRAJECTORY, Control.STOP_TRAJECTORY)
@@ -60,6 +63,7 @@ class PointStream:
 
     def send(self, point: Point) -> None:
         assert self._last is not None
+        self._end_if_stalled(point)
         if not np.array_equal(point.position_rad, self._last.position_rad):
             self._moved_ns = point.stamp_ns
         at_rest = point.stamp_ns - self._moved_ns > 2 * self._lead_ms * NS_PER_MS
@@ -80,10 +84,21 @@ class PointStream:
             self.sent += 1
             self._link.send(self._link.codec.control(Control.STOP_TRAJECTORY))
             self._link.discard(self._lead_ms / 1000)
+            self._link.abort()  # With no replies, a cut cable would have gone unnoticed.
             return
         deadline = time.monotonic() + DRAIN_S
         while self.control(Control.STOP_TRAJECTORY).result and time.monotonic() < deadline:
             time.sleep(0.02)
+
+    def _end_if_stalled(self, point: Point) -> None:
+        """Going on would jerk a halted arm, and queue all it missed ahead of any later stop."""
+        silent_s = time.time() - self._sent_s if self._sequence else 0.0
+        stalled_s = max(silent_s, to_s(time.monotonic_ns() - point.stamp_ns))
+        if stalled_s > self._patience_s:
+            reason = f"this computer stalled for {stalled_s:.1f} s"
+            self._fail(reason)
+            self.finish()
+            raise DeviceError(reason)
 
     def _fill_queue(self, stamp_ns: int, queued_ms: int) -> None:
         """Stand still for long enough that the next point finds the queue at its right depth."""
@@ -121,13 +136,14 @@ class PointStream:
 
     def _transmit(self, sequence: int, time_ms: int, position: Array, velocity: Array) -> None:
         self.sent += 1
+        self._sent_s = time.time()
         self._link.send(
             self._link.codec.point(sequence, time_ms, position.tolist(), velocity.tolist())
         )
 
     def _ask(self, sequence: int, time_ms: int, position: Array, velocity: Array) -> MotionReply:
         self._transmit(sequence, time_ms, position, velocity)
-        reply = self._link.receive(self._lead_ms / 1000 + PATIENCE_S)
+        reply = self._link.receive(self._patience_s)
         if not isinstance(reply, MotionReply) or (
             reply.result != Result.INVALID and reply[:2] != (sequence, Type.POINT)
         ):
