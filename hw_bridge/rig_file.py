@@ -15,6 +15,7 @@ from ..core.yaml_file import Key, read_yaml
 from .camera.settings import OpenCvCameraSettings
 from .mavlink.settings import AutopilotSettings, SwingSensorSettings
 from .motoros.settings import MotoRosArmSettings, MotoRosGripperSettings
+from .safety.guard import idle_limits
 from .settings import DriverSettings
 
 VERSION = 1
@@ -61,9 +62,12 @@ class RigFile(Section):
 def load_rig(path: Path, kinds: Mapping[str, str] | None = None) -> RigFile:
     """Given a task's devices and their kinds, the rig must have each, and keeps only those."""
     rig = read_typed(path, RigFile, version=VERSION)
-    if kinds is None:
-        return rig
-    problems: dict[Key, str] = {}
+    kinds = kinds or {name: device.kind for name, device in rig.devices.items()}
+    problems: dict[Key, str] = {
+        ("devices", name, "limits", key): cause
+        for name, device in rig.devices.items()
+        for key, cause in idle_limits(device.kind, device.limits).items()
+    }
     for name, kind in kinds.items():
         if name not in rig.devices:
             problems["devices", name] = f"is required; the task's devices are {', '.join(kinds)}"

@@ -32,6 +32,7 @@ devices:
   swing_sensor:
     driver: mavlink_swing
     address: serial:///dev/serial/by-id/YOUR-AUTOPILOT:921600   # The same link, shared.
+    system_id: 1          # As the autopilot's.
     component_id: 1       # 1 if the autopilot reads the sensor, else the sensor's own.
     calibration:
       zero_deg: [0, 0]    # What it sends with the aircraft level and the load at rest.

@@ -34,6 +34,7 @@ devices:
     driver: motoros_gripper
     host: 192.0.2.10
     io_port: 50242
+    byte_order: little    # As the arm's.
     close_output: 1       # General signals, numbered as on the pendant.
     gripped_input: 1
     overload_input: 2

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import replace
+from typing import ClassVar
 
 from ...core.clock import to_ns
 from ...core.messages import AttitudeTarget, Command, FlightState, HoldPosition, Message
@@ -15,12 +16,18 @@ _REPEAT_NS = to_ns(0.25)  # A tilt that nobody renews is a runaway, whatever its
 
 
 class FlightLimiter:
+    enforces: ClassVar[tuple[str, ...]] = (
+        "speed_scale",
+        "tilt_deg",
+        "speed_m_s",
+        "workspace_min_m",
+        "workspace_max_m",
+    )
+
     def __init__(self, device: GuardedDevice, period_ns: int) -> None:
-        limits = device.limits
+        self._limits = limits = device.limits
         self._tilt_rad = math.radians(limits.most_tilt_deg)
         self._speed_m_s = limits.top_speed_m_s
-        self._low = limits.workspace_min_m or (-math.inf,) * 3
-        self._high = limits.workspace_max_m or (math.inf,) * 3
         self._breach: str | None = None
         self._last: AttitudeTarget | None = None  # None while the autopilot has the aircraft.
         self._repeat_until_ns = 0
@@ -32,9 +39,9 @@ class FlightLimiter:
 
     def observe(self, reading: Message) -> None:
         assert isinstance(reading, FlightState)
-        (x, y, z), low, high = reading.position_m.tolist(), self._low, self._high
+        x, y, z = reading.position_m.tolist()
         self._breach = None
-        if not (low[0] <= x <= high[0] and low[1] <= y <= high[1] and low[2] <= z <= high[2]):
+        if not self._limits.in_workspace((x, y, z)):
             self._breach = f"is outside its workspace, at ({x:.2f}, {y:.2f}, {z:.2f}) m"
         elif not math.hypot(*reading.velocity_m_s.tolist()) <= self._speed_m_s:
             self._breach = f"flies faster than {self._speed_m_s:g} m/s"

@@ -1,6 +1,6 @@
 """The safety guard: a rig that limits the commands to another, and watches its readings' ages."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
@@ -10,15 +10,23 @@ from ...core.messages import GUARD, Command, Commands, GuardStatus, Inbox
 from .flight_limiter import FlightLimiter
 from .joint_limiter import JointLimiter
 from .limiter import GripperLimiter, GuardedDevice, Limiter, Violation
+from .limits import Limits
 
 # By device kind. A kind that is not here takes no commands.
-LIMITERS: dict[str, Callable[[GuardedDevice, int], Limiter]] = {
+LIMITERS: dict[str, type[Limiter]] = {
     "arm": JointLimiter,
     "gripper": GripperLimiter,
     "autopilot": FlightLimiter,
 }
 
 SETTLE_NS = to_ns(0.3)  # Devices lag their commands, so a stop is declared this long after.
+
+
+def idle_limits(kind: str, limits: Limits) -> dict[str, str]:
+    """Each key that is set but would do nothing on this kind of device, with what to tell."""
+    keys = ("hold_after_s", "stop_after_s", *(LIMITERS[kind].enforces if kind in LIMITERS else ()))
+    cause = f"does nothing on a device of the kind {kind}, which takes {', '.join(keys)}"
+    return {key: cause for key in limits.model_dump(exclude_none=True) if key not in keys}
 
 
 class Stoppable(Protocol):
@@ -98,14 +106,15 @@ class GuardedRig:
         allowed: dict[str, Command] = {}
         for name, limiter in self._limiters.items():
             command = commands.get(name)
-            if command is not None and command.expires_ns < now_ns:
-                command = None
             if not self._stop_reasons:
                 step = limiter.run if self.status.mode == "running" else limiter.hold
                 try:
-                    command = step(command, now_ns)
+                    fresh = command is not None and command.expires_ns >= now_ns
+                    command = step(command if fresh else None, now_ns)
                 except Violation as violation:
                     self.request_stop(f"{name}: {violation}")
+                except (AttributeError, TypeError, ValueError) as error:
+                    self.request_stop(f"{name}: a command could not be used: {error!r}")
             if self._stop_reasons:
                 command = limiter.stop(now_ns)
             if command is not None:

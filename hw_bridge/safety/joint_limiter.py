@@ -1,6 +1,7 @@
 """Range, speed, acceleration and workspace limits on a stream of joint positions."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -24,6 +25,15 @@ class JointLimiter:
     it would end inside the joint ranges and the workspace. The check that runs each period works
     on lists, which for six joints are several times faster than arrays.
     """
+
+    enforces: ClassVar[tuple[str, ...]] = (
+        "speed_scale",
+        "acceleration_rad_s2",
+        "joint_min_deg",
+        "joint_max_deg",
+        "workspace_min_m",
+        "workspace_max_m",
+    )
 
     def __init__(self, device: GuardedDevice, period_ns: int) -> None:
         assert device.arm is not None

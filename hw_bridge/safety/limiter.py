@@ -1,7 +1,7 @@
 """What the guard knows of a device, and what it asks of the limiter for its kind of command."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from ...core.kinematics import SerialArm
 from ...core.messages import Command, GripperCommand, GripperState, Message
@@ -28,6 +28,10 @@ class Limiter(Protocol):
     `command` is None when the controller sent none, or one that has expired.
     """
 
+    enforces: ClassVar[tuple[str, ...]]  # Its keys of `Limits`, besides the ages.
+
+    def __init__(self, device: GuardedDevice, period_ns: int) -> None: ...
+
     @property
     def at_rest(self) -> bool:
         """Nothing more need be sent for the device to be safe."""
@@ -47,6 +51,7 @@ class Limiter(Protocol):
 class GripperLimiter:
     """The jaws stay as they are unless a running controller says otherwise."""
 
+    enforces: ClassVar[tuple[str, ...]] = ()
     at_rest = True
 
     def __init__(self, device: GuardedDevice, period_ns: int) -> None:

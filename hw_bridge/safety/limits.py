@@ -1,6 +1,7 @@
 """The limits that a scenario or a rig file sets on one device. Light to import."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -19,7 +20,7 @@ class Limits(Section):
     stop_after_s: Age | None = None
     """Readings older than this stop it for good. Default: 1.5 s more than `hold_after_s`."""
     speed_scale: Annotated[Positive, Field(le=1)] | None = None
-    """The share of the data sheet's speeds. Default: 1 in simulation, 0.1 on hardware."""
+    """The share of the data sheet's speeds. Default: 1, but 0.1 for a real arm."""
     acceleration_rad_s2: Annotated[Positive, Field(le=1000)] | None = None
     """Of any joint, braking included. Default: 12."""
     joint_min_deg: tuple[Number, ...] | None = None
@@ -70,6 +71,12 @@ class Limits(Section):
     @property
     def top_speed_m_s(self) -> float:
         return self.speed_m_s or 3.0
+
+    def in_workspace(self, position_m: Sequence[float]) -> bool:
+        low = self.workspace_min_m or (-math.inf,) * 3
+        high = self.workspace_max_m or (math.inf,) * 3
+        x, y, z = position_m
+        return low[0] <= x <= high[0] and low[1] <= y <= high[1] and low[2] <= z <= high[2]
 
     def ages_s(self, rate_hz: float, latency_s: float) -> tuple[float, float]:
         """The ages at which a sensor with this timing causes a hold, and a stop."""

@@ -175,6 +175,8 @@ def test_the_arm_stops_just_short_of_a_boundary(planar_arm, limits, reason):
         {"arm": target(np.zeros(3), np.zeros(3))},
         {"arm": jaws(True)},
         {"camera": jaws(True)},
+        {"arm": target(np.array(["up", "down"]), np.zeros(2))},
+        {"arm": target(np.ones(2), np.ones(2)), "gripper": True},
     ],
 )
 def test_a_bad_command_stops_for_good_with_a_ramp(planar_arm, bad):
@@ -309,7 +311,10 @@ def link_fails(rig):
         (lambda rig: [], "the controller gave no command in time for 0.5 s"),
         (lambda rig: [None], "the runner has gone"),
         (lambda rig: [Stop("Ctrl-C")], "Ctrl-C"),
-        (lambda rig: [Answer(rig.now_ns, frozenset(), {"arm": 7})], "a command could not be used"),
+        (
+            lambda rig: [Answer(rig.now_ns, frozenset(), {"arm": 7})],
+            "arm: a command could not be used",
+        ),
         (link_fails, "arm: garbage"),
     ],
 )
