@@ -40,13 +40,14 @@ class DriverRig:
     def connect(self) -> None:
         self._on_all(bring_up)
 
-    def arm(self) -> None:
-        """Arm every device, but only once every one of them is ready."""
+    def arm(self, called_off: Callable[[], bool] = lambda: False) -> None:
+        """Arm every device, once all are ready. The checks take seconds, so it asks after them."""
         self._on_all(lambda driver: driver.check_ready(), "refused to arm: ")
         if fault := self.fault:
             raise DeviceError(f"refused to arm: {fault}")
-        self._on_all(lambda driver: driver.arm(), "could not arm: ")
-        self._armed = True
+        if not called_off():
+            self._on_all(lambda driver: driver.arm(), "could not arm: ")
+            self._armed = True
 
     def start_clock(self) -> None:
         self.now_ns = 0

@@ -44,7 +44,7 @@ class MavlinkAutopilot(Telemetry):
         notes = self._objections()
         if (thrust := self._mean_thrust(samples=20)) is not None:
             notes.append(f"its thrust command is {thrust:.3f}")
-        return [f"it is {self._height_m:.2f} m above the ground", *notes]
+        return [f"it is {self._position_m[2]:.2f} m above the ground", *notes]
 
     def check_ready(self) -> None:
         if objections := self._objections():
@@ -82,9 +82,10 @@ class MavlinkAutopilot(Telemetry):
         super().close()
 
     @property
-    def _height_m(self) -> float:
-        assert self._motion.newest is not None and self._origin_height_m is not None
-        return self._origin_height_m - self._motion.newest[2]
+    def _position_m(self) -> list[float]:
+        assert self._motion.newest is not None
+        position: list[float] = self._placed(self._motion.newest).tolist()
+        return position
 
     def _objections(self) -> list[str]:
         """All that forbids taking over now."""
@@ -93,6 +94,7 @@ class MavlinkAutopilot(Telemetry):
         if (beat := self._heartbeat()) is None:
             return [*objections, "its heartbeat has stopped"]
         modes, settings = self._modes, self.settings
+        x, y, z = self._position_m
         speed = math.hypot(*(self._motion.newest or ())[3:])
         if not beat.base_mode & mav.MAV_MODE_FLAG_SAFETY_ARMED:
             objections.append("it is not armed, and only its pilot may start the motors")
@@ -103,8 +105,10 @@ class MavlinkAutopilot(Telemetry):
         elif beat.custom_mode not in modes.hovers:
             hovers = ", ".join(map(modes.name, modes.hovers))
             objections.append(f"it is in {modes.name(beat.custom_mode)}, not one of {hovers}")
-        elif self._height_m < settings.takeover_height_m:
+        elif z < settings.takeover_height_m:
             objections.append(f"it is below takeover_height_m, {settings.takeover_height_m:g} m")
+        elif not settings.limits.in_workspace((x, y, z)):
+            objections.append(f"it is outside its workspace, at ({x:.2f}, {y:.2f}, {z:.2f}) m")
         elif speed > HOVER_M_S:
             objections.append(f"it is not hovering, but flying at {speed:.1f} m/s")
         self._hover_mode = None if objections else beat.custom_mode

@@ -3,10 +3,12 @@
 import math
 import time
 from collections import deque
+from collections.abc import Sequence
 from statistics import fmean
 
 import numpy as np
 
+from ...core.arrays import Array
 from ...core.clock import to_s
 from ...core.errors import DeviceError
 from ...core.messages import FlightState
@@ -123,6 +125,11 @@ class Telemetry(MavlinkDriver):
         self._clock.note(stamp_ns, arrived_ns)
         return stamp_ns
 
+    def _placed(self, motion: Sequence[float]) -> Array:
+        assert self._origin_height_m is not None
+        north, east, down = motion[:3]
+        return np.array((north, -east, self._origin_height_m - down))
+
     def _sample(self, stamp_ns: int, captured_ns: int, delivered_ns: int) -> FlightState | None:
         motion, attitude = self._motion.at(stamp_ns), self._attitude.at(stamp_ns)
         if motion is None or attitude is None or self._origin_height_m is None:
@@ -130,7 +137,7 @@ class Telemetry(MavlinkDriver):
         return FlightState(
             captured_ns=captured_ns,
             delivered_ns=delivered_ns,
-            position_m=_FLIP * motion[:3] + (0.0, 0.0, self._origin_height_m),
+            position_m=self._placed(motion),
             velocity_m_s=_FLIP * motion[3:],
             attitude_rad=_FLIP * attitude,
         )

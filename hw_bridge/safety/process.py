@@ -116,7 +116,7 @@ def main() -> None:
         supervisor = Supervisor(rig, setup, pipe.send, lambda wait_s: inbox.get(timeout=wait_s))
         rig.connect()
         if setup.armed and inbox.empty():  # Anything said by now is a stop.
-            rig.arm()
+            rig.arm(called_off=lambda: not inbox.empty())
         gc.freeze()  # A full collection would cost several periods.
         supervisor.run()
         report = Report(

@@ -3,8 +3,9 @@
 import queue
 import subprocess
 import sys
-from collections.abc import Set
+from collections.abc import Callable, Set
 from contextlib import suppress
+from typing import TypeAlias
 
 from ...core.errors import DeviceError
 from ...core.messages import GUARD, Commands, GuardStatus, Inbox, Message
@@ -14,11 +15,14 @@ START_S = 60.0  # Powering the servos alone may take several seconds.
 SILENCE_S = 5.0
 CLOSE_S = 30.0
 
+# Is given the way to stop the robot, before any link opens.
+OnGuard: TypeAlias = Callable[[Callable[[str], None]], None]
+
 
 class RemoteRig:
     """Starts the guard process, which connects and, if asked, arms. Raises DeviceError if not."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, on_guard: OnGuard | None = None) -> None:
         self.now_ns = 0
         self.report: Report | None = None  # Known once closed, unless the guard was killed.
         self._inbox: dict[str, list[Message]] = {}
@@ -36,6 +40,8 @@ class RemoteRig:
         self._pipe = Pipe(self.process.stdout, self.process.stdin, self._receive)
         self._pipe.send(setup)
         try:
+            if on_guard is not None:
+                on_guard(self.request_stop)
             if not self._take_period(START_S):
                 error = self.report.error if self.report else None
                 raise error or DeviceError("the guard process did not start")

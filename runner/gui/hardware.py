@@ -14,6 +14,7 @@ from ...core.clock import to_s
 from ...core.errors import DeviceError
 from ...core.interfaces import Tick
 from ...core.messages import Message
+from ...hw_bridge.rig_file import load_rig
 from ...scenarios.loader import Template
 from ..hardware.run import HardwareRun
 from ..verdict import Summary, Verdict
@@ -25,6 +26,7 @@ from .puppet import Puppet
 from .status import Status, Tone, guard_badge, verdict_badge
 
 STOP_REASON = "the stop button was pressed"
+OPEN_WITHIN_S = 60.0  # Whoever opens the page later may not know that it starts a robot.
 _FRAME_S = 1 / 15
 _BACKLOG = 1000  # Periods. A painter that falls further behind loses the oldest.
 _STOP_STYLE = """
@@ -48,17 +50,24 @@ def run_on_hardware(
     arm: bool = False,
 ) -> Summary:
     """An armed run waits until its stop button is on a screen. Only `arm` arms; no page can."""
+    load_rig(rig, template.task.devices)  # A mistake in it is told before the wait.
     puppet = Puppet(template.task.wire(template.draw(seed)))
     with closing(puppet.twin), Page(template.task, options) as page:
         view = HardwareView(page, puppet, template.name, armed=arm)
         page.announce()
         if arm and not page.is_watched:
             print("The robot starts once that page is open.", file=sys.stderr, flush=True)
+            deadline_s = time.monotonic() + OPEN_WITHIN_S
             while not page.is_watched:
+                if time.monotonic() > deadline_s:
+                    raise DeviceError(f"not started: no page was opened in {OPEN_WITHIN_S:g} s")
                 time.sleep(0.1)
         if view.stop_pressed:
             raise DeviceError(f"not started: {STOP_REASON}")
-        with closing(view), HardwareRun(template, rig, seed, arm=arm, out=out) as run:
+        with (
+            closing(view),
+            HardwareRun(template, rig, seed, arm=arm, out=out, on_guard=view.wire_stop) as run,
+        ):
             view.attach(run)
             summary = run.drive([view.take])
         view.paint(summary)
@@ -81,6 +90,7 @@ class HardwareView:
         self._verdicts: Mapping[str, Verdict] = {}
         self._now_ns = 0
         self._run: HardwareRun | None = None
+        self._request_stop: Callable[[str], None] | None = None
         self._judging_due, self._charts_due = Every(0.5), Every(0.5)
         self._closed = threading.Event()
         self._painter = threading.Thread(target=self._keep_painting, name="gui", daemon=True)
@@ -95,16 +105,18 @@ class HardwareView:
     def attach(self, run: HardwareRun) -> None:
         self._history = History(run.episode.parts.perception.stages)
         self._run = run
-        if self.stop_pressed:  # While it was connecting.
-            self._stop()
         self._painter.start()
+
+    def wire_stop(self, request_stop: Callable[[str], None]) -> None:
+        """Before any link opens, so that a press while the run is starting powers nothing."""
+        self._request_stop = request_stop
+        if self.stop_pressed:
+            self._stop()
 
     def _stop(self) -> None:
         self.stop_pressed = True
-        if self._run is not None and not self._closed.is_set():
-            request_stop = self._run.episode.parts.request_stop
-            assert request_stop is not None
-            request_stop(STOP_REASON)
+        if self._request_stop is not None and not self._closed.is_set():
+            self._request_stop(STOP_REASON)
 
     def take(self, tick: Tick) -> None:
         self._ticks.append(tick)

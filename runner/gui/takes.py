@@ -72,7 +72,7 @@ def recorded_take(recording: Recording, puppet: Puppet) -> Take:
     return Take(
         name=name,
         times_s=np.array(times_s or [0.0]),
-        poses=np.array(poses or [puppet.poses({})], np.float32),
+        poses=np.array(poses or [puppet.poses({}).astype(np.float32)]),
         known=puppet.names,
         signals=signals,
         paths={},

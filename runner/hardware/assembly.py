@@ -11,7 +11,7 @@ from ...core.taught import Taught
 from ...core.taught_folder import INDEX
 from ...hw_bridge.rig_file import RigFile
 from ...hw_bridge.safety.protocol import Setup
-from ...hw_bridge.safety.remote_rig import RemoteRig
+from ...hw_bridge.safety.remote_rig import OnGuard, RemoteRig
 from ...scenarios.schema import Scenario
 from ...scenarios.task import Wiring
 from ..assembly import stored_teaching
@@ -23,7 +23,9 @@ REHEARSED_PERIODS = 10
 SHADOW_TIMEOUT_S = 5.0  # Nothing moves, so a slow computer is counted rather than stopped.
 
 
-def on_rig(rig: RigFile, scenario: Scenario, wiring: Wiring, *, arm: bool) -> Assembly:
+def on_rig(
+    rig: RigFile, scenario: Scenario, wiring: Wiring, *, arm: bool, on_guard: OnGuard | None = None
+) -> Assembly:
     """Everything that can be refused, or is slow the first time, comes before any link opens."""
     if arm:
         for section, entries in (("faults", scenario.faults), ("events", scenario.events)):
@@ -43,7 +45,7 @@ def on_rig(rig: RigFile, scenario: Scenario, wiring: Wiring, *, arm: bool) -> As
     stages = wiring.stages(taught)
     gc.freeze()  # A full collection would cost several periods.
     sys.setswitchinterval(0.0005)  # So that a stage written in Python yields to the loop.
-    remote = RemoteRig(setup)
+    remote = RemoteRig(setup, on_guard)
     return Assembly(
         rig=remote,
         taught=taught,

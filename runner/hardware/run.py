@@ -11,7 +11,7 @@ from types import FrameType
 
 from ...core.errors import DeviceError, TwinyardError
 from ...hw_bridge.rig_file import load_rig
-from ...hw_bridge.safety.remote_rig import RemoteRig
+from ...hw_bridge.safety.remote_rig import OnGuard, RemoteRig
 from ...scenarios.loader import Template
 from ...scenarios.schema import Scenario
 from ...scenarios.task import Wiring
@@ -34,16 +34,21 @@ class HardwareRun(Run):
         *,
         arm: bool = False,
         out: Path | None = None,
+        on_guard: OnGuard | None = None,
     ) -> None:
         rig_file = load_rig(Path(rig), template.task.devices)
 
         def assemble(scenario: Scenario, wiring: Wiring) -> Assembly:
             if hasattr(self, "episode"):
                 raise DeviceError("a run on hardware cannot be reset: start, and arm, a new one")
-            return on_rig(rig_file, scenario, wiring, arm=arm)
+            return on_rig(rig_file, scenario, wiring, arm=arm, on_guard=on_guard)
 
-        out = out or default_folder(template, seed)
-        super().__init__(template, seed, out=out, assemble=assemble, shadow=not arm)
+        folder = out or default_folder(template, seed)
+        try:
+            super().__init__(template, seed, out=folder, assemble=assemble, shadow=not arm)
+        finally:
+            if out is None and not any(folder.iterdir()):
+                folder.rmdir()
         remote = self.episode.parts.rig
         assert isinstance(remote, RemoteRig)
         self._remote = remote

@@ -321,6 +321,23 @@ def test_it_refuses_to_start(aircraft, firmware, state, calibration, message):
     assert not stub.of("set_attitude", "set_position") and not stub.modes_asked
 
 
+def test_it_is_not_taken_over_outside_its_workspace(aircraft):
+    stub, rig = aircraft(keys={"limits": {"workspace_min_m": (50, -99, 0)}})
+    rig.connect()
+    with pytest.raises(DeviceError, match="outside its workspace"):
+        rig.arm()
+    assert not stub.of("set_attitude", "set_position") and not stub.modes_asked
+
+
+def test_a_stop_during_the_checks_leaves_it_to_its_pilot(aircraft):
+    stub, rig = aircraft()
+    rig.connect()
+    rig.arm(called_off=lambda: bool(rig.drivers["autopilot"]._hover_mode))
+    rig.write(tilt())
+    rig.close()
+    assert not stub.of("set_attitude", "set_position") and not stub.modes_asked
+
+
 def test_a_refused_takeover_is_not_repeated(aircraft):
     stub, rig = aircraft()
     stub.mode_result = 1
