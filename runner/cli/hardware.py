@@ -73,9 +73,8 @@ def emulate(
 
     from ..hardware.emulate import EmulatedRig, clear_rig_file
 
-    drawn = template.draw(seed)
-    if drawn.faults or drawn.events:
-        print("note: the emulator plays no faults or events; type its actions", file=sys.stderr)
+    if template.draw(seed).events:
+        print("note: the emulator plays no events; type its actions", file=sys.stderr)
     clear_rig_file(rig)
     with ExitStack() as stack:
         try:

@@ -216,10 +216,8 @@ def clear_rig_file(path: Path) -> None:
     """Remove an earlier emulator's files, so that nobody connects by them. Refuses any others."""
     folder = taught_folder(path)
     try:
-        if path.exists() and path.stat().st_size:
-            with path.open("rb") as file:
-                if file.readline(200).rstrip() != HEADER.encode().rstrip():
-                    raise InputError(f"{path}: is not an emulator's rig file; name another")
+        if path.exists() and not _is_replaceable(path):
+            raise InputError(f"{path}: is not an emulator's rig file; name another")
         if folder.exists() and not (folder / NAME).exists() and any(folder.iterdir()):
             raise InputError(f"{folder}: is not an emulator's taught data; name another rig file")
         path.unlink(missing_ok=True)
@@ -227,3 +225,11 @@ def clear_rig_file(path: Path) -> None:
             shutil.rmtree(folder)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def _is_replaceable(path: Path) -> bool:
+    if not path.is_file():  # A device or a pipe looks empty too.
+        return False
+    with path.open("rb") as file:
+        first = file.readline(200)
+    return not first or first.rstrip() == HEADER.encode().rstrip()

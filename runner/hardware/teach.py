@@ -36,12 +36,14 @@ def teach(
     `arrive` returns once the operator has brought the robot to the waypoint. If that look is no
     good, it is called again with the reason.
     """
+    wiring = template.task.wire(template.draw())
+    if not wiring.teaching_plan:
+        raise InputError(f"the task {template.task.name} has no waypoints: nothing to teach")
     rig_file = load_rig(Path(rig), template.task.devices)
     folder = out or rig_file.taught
     if folder is None:
         raise InputError(f"{rig}: has no `taught` folder; add one, or give --out")
     _claim(folder)
-    wiring = template.task.wire(template.draw())
     joints: dict[str, Array] = {}
     images: dict[str, Image] = {}
     with closing(DriverRig(rig_file.devices)) as devices:

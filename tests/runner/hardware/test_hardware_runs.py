@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import signal
 import struct
 import subprocess
@@ -40,7 +41,8 @@ def test_a_shadow_run_decides_to_the_end_and_sends_nothing(emulate, twinyard, tu
     assert emulator.finish()["commands_received"] == 0
 
 
-def test_arming_is_refused_before_anything_is_powered(emulate, turntable, tmp_path):
+def test_arming_is_refused_before_anything_is_powered(emulate, turntable, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     emulator = emulate(turntable)
     template = load(turntable)
     save_taught(template.task.wire(template.draw()).teach_in_simulation(), tmp_path / "twin")
@@ -52,8 +54,28 @@ def test_arming_is_refused_before_anything_is_powered(emulate, turntable, tmp_pa
         ([], "alarm 4315 is active"),
     ):
         with pytest.raises(DeviceError, match=f"refused to arm: .*{cause}"):
-            HardwareRun(load(turntable, overrides), emulator.rig, arm=True, out=tmp_path / "run")
+            HardwareRun(load(turntable, overrides), emulator.rig, arm=True)
     assert emulator.finish()["commands_received"] == 0
+    assert not any((tmp_path / "runs").iterdir())
+
+
+def test_a_stop_as_the_run_starts_powers_nothing(emulate, turntable, tmp_path):
+    emulator = emulate(turntable)
+    options = {"arm": True, "out": tmp_path / "run", "on_guard": lambda stop: stop("the button")}
+    with HardwareRun(load(turntable), emulator.rig, **options) as run:
+        summary = run.drive()
+    assert (summary.ending, summary.reason) == ("safety_stop", "the button")
+    assert emulator.finish()["commands_received"] == 0
+
+
+def test_an_armed_run_does_not_wait_long_for_its_page(emulate, turntable, monkeypatch):
+    from twinyard.runner.gui import hardware, options
+
+    monkeypatch.setattr(hardware, "OPEN_WITHIN_S", 0.2)
+    emulator, unseen = emulate(turntable), options.GuiOptions(port=0, browser=False)
+    with pytest.raises(DeviceError, match="no page was opened"):
+        hardware.run_on_hardware(load(turntable), emulator.rig, options=unseen, arm=True)
+    assert emulator.log() == []
 
 
 def test_hardware_runs_at_a_tenth_until_the_rig_file_says_otherwise():
@@ -79,6 +101,11 @@ def test_limits_on_a_misspelt_device_are_refused(turntable):
         load(turntable, ["limits.arms.speed_scale=0.5"])
 
 
+def test_a_limit_that_would_do_nothing_is_refused(turntable):
+    with pytest.raises(InputError, match=r"limits\.arm\.speed_m_s: does nothing"):
+        Run(load(turntable, ["limits.arm.speed_m_s=0.25"]))
+
+
 def test_teaching_stores_nothing_if_cut_short_and_never_overwrites(emulate, twinyard, turntable):
     command = "teach", turntable, "--hardware", emulate(turntable).rig, "--out", "mine"
     assert "nothing was stored" in twinyard(*command, input="").stderr
@@ -86,11 +113,17 @@ def test_teaching_stores_nothing_if_cut_short_and_never_overwrites(emulate, twin
     assert "never overwritten" in twinyard(*command, input="\n").stderr
 
 
+def test_a_task_with_no_waypoints_is_not_taught(tmp_path):
+    with pytest.raises(InputError, match="nothing to teach"):
+        teach(load("payload"), tmp_path / "rig.yaml", print)
+
+
 def test_the_emulator_replaces_no_file_but_its_own(tmp_path):
     (tmp_path / "rig.yaml").write_text("name: my real cell")
     (tmp_path / "other.taught").mkdir()
     (tmp_path / "other.taught" / "taught.yaml").write_text("an afternoon's work")
-    for name in ("rig.yaml", "other.yaml"):
+    os.mkfifo(tmp_path / "pipe")
+    for name in ("rig.yaml", "other.yaml", "pipe"):
         with pytest.raises(InputError, match="is not an emulator's"):
             clear_rig_file(tmp_path / name)
     assert len(list(tmp_path.rglob("*.yaml"))) == 2
