@@ -58,15 +58,16 @@ class ByHand:
         self._twists: dict[str, tuple[Array, int]] = {}  # Each with the time when it lapses.
         self._grips: dict[str, bool] = {}
         self._handing_back = False
+        self._ordered = False  # Since the last period. An order is played before a hand-back.
         self.active = False
 
     def drive(self, device: str, twist: Array, until_ns: int) -> None:
         self._twists[device] = twist, until_ns
-        self.active, self._handing_back = True, False
+        self.active, self._ordered, self._handing_back = True, True, False
 
     def grip(self, gripper: str, close: bool) -> None:
         self._grips[gripper] = close
-        self.active, self._handing_back = True, False
+        self.active, self._ordered, self._handing_back = True, True, False
 
     def hand_back(self) -> None:
         self._twists.clear()
@@ -76,7 +77,8 @@ class ByHand:
         for status in inbox.get(GUARD, ()):
             assert isinstance(status, GuardStatus)
             self._guard = status
-        if self._handing_back and all(jog.at_rest for jog in self._jogs.values()):
+        ordered, self._ordered = self._ordered, False
+        if self._handing_back and not ordered and all(j.at_rest for j in self._jogs.values()):
             assert isinstance(self._controller, Resumable)
             self._controller.resume_from(self._commands)
             self._jogs, self._grips, self.active, self._handing_back = {}, {}, False, False

@@ -78,6 +78,14 @@ def test_a_bad_event_is_refused_with_its_line(tmp_path, event, cause):
     assert cause in str(refusal.value)
 
 
+def test_an_order_given_just_before_a_hand_back_is_not_lost():
+    grip = {"at_s": 0.2, "kind": "grip", "device": "gripper", "close": True}
+    hand_back = {"at_s": 0.2, "kind": "hand_back"}
+    ticks, _ = ticks_of(with_events("refuel", grip, hand_back, sets=["timeout_s=0.3"]))
+    [tick] = (each for each in ticks if each.now_ns == 200_000_000)
+    assert tick.decision.commands["gripper"].close
+
+
 def test_a_pull_on_no_link_is_refused_before_the_run(turntable):
     pull = {"at_s": 9, "kind": "pull", "link": "tabel", "toward_m": [0, 0, 0]}
     with pytest.raises(InputError, match=r"events\[0\].*table"):
