@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from .arrays import Image
 from .errors import InputError
+from .images import read_image, write_image
 from .settings import Number, Section
 from .taught import Taught
 from .typed_file import read_typed
@@ -26,8 +26,6 @@ class _Index(Section):
 
 def save_taught(taught: Taught, folder: Path) -> None:
     """Write into a folder that is new or empty."""
-    import cv2
-
     files = {
         name: f"{name}.png" if re.fullmatch(r"[a-z][a-z0-9_]*", name) else f"{number}.png"
         for number, name in enumerate(taught.images)
@@ -43,8 +41,7 @@ def save_taught(taught: Taught, folder: Path) -> None:
         if any(folder.iterdir()):
             raise InputError(f"{folder}: is not empty, and taught data is never overwritten")
         for name, image in taught.images.items():
-            _, png = cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
-            (folder / files[name]).write_bytes(png.tobytes())
+            write_image(folder / files[name], image)
         (folder / INDEX).write_text(to_yaml(index), encoding="utf-8")  # Last: it marks a whole set.
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
@@ -55,18 +52,5 @@ def load_taught(folder: Path) -> Taught:
     return Taught(
         made_on=index.made_on,
         joints_rad={name: np.array(q, dtype=float) for name, q in index.joints_rad.items()},
-        images={name: _read_image(path) for name, path in index.images.items()},
+        images={name: read_image(path) for name, path in index.images.items()},
     )
-
-
-def _read_image(path: Path) -> Image:
-    import cv2
-
-    try:
-        data = np.fromfile(path, np.uint8)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    bgr = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
-    if bgr is None:
-        raise InputError(f"{path}: is not an image")
-    return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)

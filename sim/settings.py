@@ -33,7 +33,7 @@ class DeviceSettings(Section):
 
 class ArmSettings(DeviceSettings):
     command_lag_s: Delay = 0.1
-    """From a streamed point to the motion that it asks for."""
+    """From a streamed point to the motion that it asks for. The servos take at least 0.02 s."""
     encoder_step_rad: Annotated[Positive, Field(le=0.01)] = 1e-5
     """The resolution of the joint readings."""
 

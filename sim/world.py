@@ -19,6 +19,8 @@ from .bullet import bullet, silenced
 from .render.scene import Item, Lighting, Scene
 from .urdf import to_urdf
 
+# Bodies may overlap by this. With less, redundant contacts kick a part as it is clamped.
+CONTACT_SLOP_M = 5e-5
 Contacts: TypeAlias = dict[tuple[str, str], Array]
 
 
@@ -46,6 +48,7 @@ class World:
         self.handles: dict[str, Handle] = {}
         self.node_names: list[str] = []  # Of all that cameras see, in the order of `node_poses`.
         self.mounts: dict[str, Pose] = {}  # Where each anchored body or marking is held.
+        self.pushes: list[tuple[str, ArrayLike]] = []  # Those of this step, by link.
         self.before_step: list[Callable[[], None]] = []
         self.after_step: list[Callable[[], None]] = []
         self._rate_hz = rate_hz
@@ -65,6 +68,7 @@ class World:
                 # exact, and quicker too. The small softness keeps redundant contacts solvable.
                 constraintSolverType=bullet.CONSTRAINT_SOLVER_LCP_DANTZIG,
                 globalCFM=1e-6,
+                contactSlop=CONTACT_SLOP_M,
                 deterministicOverlappingPairs=1,
                 enableFileCaching=0,
                 physicsClientId=self.client,
@@ -154,6 +158,7 @@ class World:
     def push(self, name: str, force_W: ArrayLike, p_W: ArrayLike | None = None) -> None:
         """A force for the coming step, at a point in the world or else at the centre of mass."""
         handle = self.handles[name]
+        self.pushes.append((name, force_W))
         if p_W is None:
             p_W = transform(self.pose_of(name), handle.center_of_mass)
         bullet.applyExternalForce(
@@ -233,6 +238,7 @@ class World:
         self.now_ns = self._steps * NS_PER_S // self._rate_hz
         for call in self.after_step:
             call()
+        self.pushes.clear()
 
     def close(self) -> None:
         if not self._closed:  # PyBullet reuses client numbers: a second call would hit another.

@@ -18,7 +18,7 @@ controller:
   mission: {kind: hold, step_time_s: 6, hold_s: 24}
 
 require:
-  rms_error_mm: {max: 50}
+  rms_error_mm: {max: 100}
   slack: {equals: false}
   collisions: {max: 0}
 

@@ -115,7 +115,7 @@ class FlightScorer:
                 self._hover.append((now_ns, error_mm))
                 while self._hover[0][0] < now_ns - to_ns(_HOVER_WINDOW_S):
                     self._hover.popleft()
-        if self._signal_ticker.fires(now_ns):
+        if self._signal_ticker.fires(now_ns) and now_ns:  # Power is known after a step.
             self._signals = {
                 "true_swing_deg": swing_deg,
                 "true_tension_n": self._airframe.tension_n,

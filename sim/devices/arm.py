@@ -28,9 +28,8 @@ class SimArm(SimDevice):
         self._efforts = [joint.effort_nm for joint in arm.joints]
         self._step_s = world.step_s
         self._largest_step = arm.speed_rad_s * world.step_s
-        smoothing_s = min(_SMOOTHING_S, settings.command_lag_s)
-        self._closing = world.step_s / (world.step_s + smoothing_s)
-        self._lag_ns = to_ns(settings.command_lag_s - smoothing_s)
+        self._closing = world.step_s / (world.step_s + _SMOOTHING_S)
+        self._lag_ns = to_ns(max(0.0, settings.command_lag_s - _SMOOTHING_S))
         self._encoder_step = settings.encoder_step_rad
         self._reference: Array = np.array(self._joints.positions())
         self._points: deque[tuple[int, Array]] = deque([(0, self._reference)])

@@ -1,5 +1,6 @@
 """The F450 and its load in PyBullet, moved by its rotors and the air."""
 
+import cmath
 import math
 import struct
 
@@ -34,7 +35,6 @@ class Airframe:
         self._body = world.handles["quadrotor"].body
         self._cardan = [world.handles[name].index for name in CARDAN]
         self._load = world.handles["payload"].index
-        bullet.enableJointForceTorqueSensor(self._body, self._cardan[1], True, world.client)
         world.add_looks({name: [propeller()] for name in ROTOR_NODES}, self._rotor_poses)
 
         self.weight_n = (datasheet.MASS_KG + settings.payload_kg) * GRAVITY
@@ -43,7 +43,9 @@ class Airframe:
         hover_speed = math.sqrt(self.weight_n / 4 / datasheet.THRUST_COEFFICIENT)
         self.drive[dynamics.ROTOR_SPEED : dynamics.ROTOR_SPEED + 4] = hover_speed
         physical = (settings.cable_m, settings.pivot_m, settings.drag, settings.downwash)
-        self._constants = np.array([*physical, settings.battery_wh * 3600, world.step_s])
+        self._constants = np.array(
+            [*physical, settings.battery_wh * 3600, world.step_s, settings.payload_kg]
+        )
         wind = settings.wind
         self._wind = wind_table(
             wind.steady_m_s,
@@ -53,6 +55,7 @@ class Airframe:
             round(1 / world.step_s),
         )
         self._steps = 0
+        self._on_load = (0.0, 0.0, 0.0)
         self._observe()
         self.tension_n = self.least_tension_n = settings.payload_kg * GRAVITY
         world.before_step.append(self._push)
@@ -68,24 +71,23 @@ class Airframe:
             self.motion, self.drive, self._constants, self._wind, self._steps
         )
         if (wave := self._disturbance).amplitude_n:
-            phase = (
-                math.tau
-                * wave.frequency_hz
-                * max(0, self._steps * self._world.step_s - wave.from_s)
-            )
-            size, toward = wave.amplitude_n * math.sin(phase), math.radians(wave.toward_deg)
-            on_load = (
-                on_load[0] + size * math.cos(toward),
-                on_load[1] + size * math.sin(toward),
-                on_load[2],
-            )
+            since_s = max(0, self._steps * self._world.step_s - wave.from_s)
+            size = wave.amplitude_n * math.sin(math.tau * wave.frequency_hz * since_s)
+            push = cmath.rect(size, math.radians(wave.toward_deg))
+            on_load = (on_load[0] + push.real, on_load[1] + push.imag, on_load[2])
+        self._on_load = on_load
         body, client = self._body, self._world.client
+        # PyBullet places a force by the link's cached pose, which only such a query brings up to date.
+        bullet.getLinkState(body, self._load, 0, 1, client)
         bullet.applyExternalForce(body, -1, force, at, bullet.WORLD_FRAME, client)
         bullet.applyExternalTorque(body, -1, torque, bullet.WORLD_FRAME, client)
         bullet.applyExternalForce(body, self._load, on_load, load_at, bullet.WORLD_FRAME, client)
 
     def _after_step(self) -> None:
         self._steps += 1
+        for name, force in self._world.pushes:
+            if name == "payload":
+                self._on_load = tuple(np.add(self._on_load, force).tolist())
         self.tension_n = self._observe()
         if self.tension_n < self.least_tension_n:
             self.least_tension_n = self.tension_n
@@ -99,9 +101,7 @@ class Airframe:
         _STORE_MOTION(
             self.motion.data, 0, *position, *xyzw, *velocity, *spin, a[0], b[0], a[1], b[1]
         )
-        dynamics.locate_load(self.motion, self._constants)
-        tension: float = b[2][2]
-        return tension
+        return dynamics.locate_load(self.motion, self._constants, *self._on_load)
 
     def _rotor_poses(self) -> Array:
         X_WR = np.empty((4, 4, 4))

@@ -7,6 +7,7 @@ import numpy as np
 from ...assets.payload import datasheet as sheet
 from ...core.arrays import Array
 from ...core.compiled import compiled, inlined
+from ...core.constants import GRAVITY
 
 # The `motion` array: the first 17 come from PyBullet, and `locate_load` fills the rest.
 POSITION, QUATERNION, VELOCITY, SPIN, ANGLES, RATES = 0, 3, 7, 10, 13, 15
@@ -14,7 +15,7 @@ CABLE, LOAD, LOAD_VELOCITY, ATTITUDE, MOTION_SIZE = 17, 20, 23, 26, 29
 # The `drive` array.
 WANTED_THRUST, ROTOR_SPEED, ROTOR_ANGLE, ENERGY, POWER, DRIVE_SIZE = 0, 4, 8, 12, 13, 14
 # The `constants` array.
-CABLE_M, PIVOT_M, DRAG, DOWNWASH, BATTERY_J, STEP_S = range(6)
+CABLE_M, PIVOT_M, DRAG, DOWNWASH, BATTERY_J, STEP_S, PAYLOAD_KG = range(7)
 
 _AIR_DENSITY = 1.2
 _DISC_AREA = 4 * math.pi * sheet.ROTOR_RADIUS_M**2
@@ -59,8 +60,12 @@ def _to_world(motion: Array, v_B: Vector, sense: float) -> Vector:
 
 
 @compiled
-def locate_load(motion: Array, constants: Array) -> None:
-    """Fills in the cable's direction, the load's position and velocity, and the attitude."""
+def locate_load(motion: Array, constants: Array, fx: float, fy: float, fz: float) -> float:
+    """Fills in the cable's direction, the load's position and velocity, and the attitude.
+
+    Returns the tension, by Newton's law for the load under the other forces of the last step.
+    PyBullet's joint sensor is no use here: on a moving body it is wrong by over a tenth.
+    """
     a, b = motion[ANGLES], motion[ANGLES + 1]
     cable = _to_world(
         motion, (-math.sin(b), math.sin(a) * math.cos(b), -math.cos(a) * math.cos(b)), 1.0
@@ -77,9 +82,13 @@ def locate_load(motion: Array, constants: Array) -> None:
         math.asin(min(1.0, max(-1.0, 2 * (w * y - z * x)))),
         math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)),
     )
+    change = _plus(velocity, -1.0, _at(motion, LOAD_VELOCITY))
+    weight = constants[PAYLOAD_KG] * GRAVITY
+    pull = _plus((fx, fy, fz - weight), -constants[PAYLOAD_KG] / constants[STEP_S], change)
     for axis in range(3):
         motion[CABLE + axis], motion[LOAD + axis] = cable[axis], load[axis]
         motion[LOAD_VELOCITY + axis], motion[ATTITUDE + axis] = velocity[axis], attitude[axis]
+    return _dot(pull, cable)
 
 
 @compiled

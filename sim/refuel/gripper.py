@@ -9,15 +9,15 @@ from ...core.pose import inverse, separation
 from ..joints import Joints
 from ..rig import SimDevice
 from ..settings import DeviceSettings
-from ..world import World
+from ..world import CONTACT_SLOP_M, World
 
-_JAW_SPEED = 0.006  # m/s. At twice this, one grasp in forty strikes the nozzle with over 200 N.
+_JAW_SPEED = 0.006  # m/s
 # The first jaw goes to a stop that locates the nozzle; the weaker second one clamps against it.
-_JAW_FORCES = (1500.0, 900.0)
+_JAW_FORCES = (900.0, 450.0)
 _JAW_GAINS = (0.2, 0.025)  # The second is throttled, or it would slam after each stick.
-_SEATED_M = 2e-5
-_CLAMPED_N = 600.0  # Each pin must press this hard for the nozzle to be held.
-HOLDING_FORCE_N = 500.0  # Two pins at 900 N in 90 degree vees, with a friction of 0.2.
+_SEATED_M = 2 * (JAW_SEAT + CONTACT_SLOP_M * 2**0.5) - 1e-5  # The jaws' travel, in both vees.
+_CLAMPED_N = 300.0  # Each pin must press this hard for the nozzle to be held.
+HOLDING_FORCE_N = 500.0  # An estimate: it carries the nozzle, and slips before the wrist breaks.
 _GRIP_WINDOW = 0.001  # How near their seats the jaws must stall for their switch to report a grip.
 _SLIP_M = 0.003  # A nozzle that has slipped this far is left to plain contact again.
 
@@ -81,7 +81,7 @@ class SimGripper(SimDevice):
         return inverse(self._world.pose_of("gripper")) @ self._world.pose_of("nozzle")
 
     def _clamping(self) -> bool:
-        if sum(self._jaws.positions()) < 2 * JAW_SEAT - _SEATED_M:
+        if sum(self._jaws.positions()) < _SEATED_M:
             return False  # The nozzle is askew; contact goes on centring it.
         forces = {frozenset(pair): force for pair, force in self._world.contacts().items()}
         presses = (forces.get(frozenset((jaw, "nozzle")), 0.0) for jaw in JAWS)

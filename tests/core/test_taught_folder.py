@@ -32,7 +32,7 @@ def test_nothing_is_overwritten(tmp_path):
 
 @pytest.mark.parametrize(
     ("file", "text", "message"),
-    [("grasp.png", "", "is not an image"), ("taught.yaml", "version: 2", "2 is newer")],
+    [("grasp.png", "", "not a whole image"), ("taught.yaml", "version: 2", "2 is newer")],
 )
 def test_a_spoilt_folder_is_refused(tmp_path, file, text, message):
     save_taught(TAUGHT, tmp_path)

@@ -70,7 +70,7 @@ def test_nothing_is_overwritten(turntable, tmp_path, monkeypatch):
     [
         ("world.bearing_deg=120", "gave_up: target_lost"),
         ("controller.hold_s=99", "timeout: still in state hold"),
-        ("require.turn_time_s.max=0.1", "turn_time_s is 0.88333, needs <= 0.1"),
+        ("require.turn_time_s.max=0.1", "turn_time_s is 0.84167, needs <= 0.1"),
     ],
 )
 def test_a_failure_is_named(override, failure):

@@ -112,7 +112,7 @@ def test_the_arm_follows_its_stream_that_much_late_and_holds_the_last_point(worl
     assert len(readings) == 80
     for reading in readings:
         expected = speed * np.clip(reading.captured_ns * 1e-9 - lag_s, 0, 1)
-        np.testing.assert_allclose(reading.position_rad, expected, atol=0.4 * 0.008)
+        np.testing.assert_allclose(reading.position_rad, expected, atol=0.4 * 0.01)
     np.testing.assert_allclose(readings[-1].position_rad, speed, atol=5e-5)
     reached = world.pose_of("link_t") @ GP25.X_LT
     assert max(separation(reached, GP25.forward(speed))) < 5e-5

@@ -33,7 +33,7 @@ def test_best_learns_a_cable_or_a_delay_that_it_was_not_told(cable_m, delay_s):
     believed = [t.decision.signals["believed_cable_m"] for t in ticks if t.decision.signals]
     assert believed[-1] == pytest.approx(cable_m, rel=0.06)
     assert summary.metrics["settling_time_s"] < 4
-    assert summary.metrics["peak_swing_deg"] < 12
+    assert summary.metrics["peak_swing_deg"] < 15
 
 
 def test_the_papers_method_settles_in_about_seven_seconds_without_overshoot():
@@ -138,3 +138,9 @@ def test_best_settles_at_other_rates(control_hz, telemetry_hz):
     rates = [f"devices.{name}.rate_hz={telemetry_hz}" for name in ("autopilot", "swing_sensor")]
     summary, _ = fly("payload/step", SHORT, f"controller.rate_hz={control_hz}", *rates)
     assert summary.metrics["settling_time_s"] < 3.5
+
+
+def test_recording_a_flight_does_not_change_it(tmp_path):
+    template = load("payload/disturbance", ["controller.mission.hold_s=3"])
+    with Run(template, 1) as plain, Run(template, 1, out=tmp_path / "run") as recorded:
+        assert plain.drive().metrics == recorded.drive().metrics

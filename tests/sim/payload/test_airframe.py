@@ -79,7 +79,7 @@ def test_it_flies_as_the_equations_say_under_the_same_thrust():
         rho, T, _ = terms(times[index] + 1 / 240, state)
         assert np.linalg.norm((state[:3] + L * rho) * TO_NED - load(motion[index])) < 0.03
         assert np.degrees(np.linalg.norm(rho * TO_NED - load(motion[index], dynamics.CABLE))) < 0.7
-        assert tension[index] == pytest.approx(T, rel=0.05)
+        assert tension[index] == pytest.approx(T, rel=0.02)
 
 
 def test_a_small_swing_has_the_free_airframes_period():

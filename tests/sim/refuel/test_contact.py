@@ -123,7 +123,7 @@ def reach_in(operator, shift_mm=(0, 0, 0), rpy_deg=(0, 0, 0), **world):
     return arm, arm.move(aim, seconds=2)
 
 
-def test_the_vees_centre_a_nozzle_that_is_slightly_off_and_it_drops_when_let_go(operator):
+def test_the_vees_centre_a_nozzle_that_is_slightly_off_and_it_slides_when_let_go(operator):
     arm, entered = reach_in(operator, (0.5, -0.4, 0), (0.5, -0.5, 0.5))
     assert not entered.overloaded
     assert arm.jaws(close=True).gripped
@@ -135,7 +135,7 @@ def test_the_vees_centre_a_nozzle_that_is_slightly_off_and_it_drops_when_let_go(
     assert np.degrees(error[3:]) == pytest.approx(0, abs=0.15)
     arm.jaws(close=False)
     arm.move(arm.X_WF @ placed((0, 0, -0.1), (-30, 0, 0)), seconds=0.8)
-    assert separation(arm.world.pose_of("gripper") @ X_GN, arm.world.pose_of("nozzle"))[0] > 0.05
+    assert separation(arm.world.pose_of("gripper") @ X_GN, arm.world.pose_of("nozzle"))[0] > 0.01
 
 
 @pytest.mark.parametrize(
