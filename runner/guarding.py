@@ -2,7 +2,7 @@
 
 from ..core.errors import InputError
 from ..hw_bridge.rig_file import RigFile
-from ..hw_bridge.safety.guard import GuardedRig, idle_limits
+from ..hw_bridge.safety.guard import GuardedRig
 from ..hw_bridge.safety.limiter import GuardedDevice
 from ..hw_bridge.safety.limits import Limits
 from ..scenarios.registry import get_task
@@ -19,7 +19,7 @@ def guard_inline(rig: FaultyRig, scenario: Scenario, wiring: Wiring) -> GuardedR
             rate_hz=device.rate_hz,
             latency_s=device.latency_ns / 1e9,
             on_demand=device.on_demand,
-            limits=_asked(scenario, name, kinds[name]),
+            limits=scenario.limits.get(name, Limits()),
             arm=wiring.arms.get(name),
         )
         for name, device in rig.devices.items()
@@ -51,15 +51,8 @@ def real_devices(rig: RigFile, scenario: Scenario, wiring: Wiring) -> dict[str, 
             latency_s=device.calibration.latency_s,
             on_demand=device.on_demand,
             limits=device.limits.model_copy(update=defaults).tightened(
-                _asked(scenario, name, device.kind)
+                scenario.limits.get(name, Limits())
             ),
             arm=arm,
         )
     return devices
-
-
-def _asked(scenario: Scenario, name: str, kind: str) -> Limits:
-    limits = scenario.limits.get(name, Limits())
-    if idle := idle_limits(kind, limits):
-        raise InputError("\n".join(f"limits.{name}.{key}: {cause}" for key, cause in idle.items()))
-    return limits

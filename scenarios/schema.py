@@ -86,4 +86,10 @@ class Scenario(Section):
         devices = info.context["task"].devices if info.context else limits
         if unknown := sorted(limits.keys() - devices.keys()):
             raise ValueError(f"no device {unknown[0]!r} {suggestion(unknown[0], devices)}")
+        if limits and info.context:
+            from ..hw_bridge.safety.guard import idle_limits
+
+            for name, asked in limits.items():
+                for key, cause in idle_limits(devices[name], asked).items():
+                    raise ValueError(f"{name}.{key} {cause}")
         return limits

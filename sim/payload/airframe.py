@@ -77,7 +77,7 @@ class Airframe:
             on_load = (on_load[0] + push.real, on_load[1] + push.imag, on_load[2])
         self._on_load = on_load
         body, client = self._body, self._world.client
-        # PyBullet places a force by the link's cached pose, which only such a query brings up to date.
+        # PyBullet places a force by the link's cached pose, which only a query refreshes.
         bullet.getLinkState(body, self._load, 0, 1, client)
         bullet.applyExternalForce(body, -1, force, at, bullet.WORLD_FRAME, client)
         bullet.applyExternalTorque(body, -1, torque, bullet.WORLD_FRAME, client)

@@ -102,8 +102,8 @@ def test_limits_on_a_misspelt_device_are_refused(turntable):
 
 
 def test_a_limit_that_would_do_nothing_is_refused(turntable):
-    with pytest.raises(InputError, match=r"limits\.arm\.speed_m_s: does nothing"):
-        Run(load(turntable, ["limits.arm.speed_m_s=0.25"]))
+    with pytest.raises(InputError, match=r"limits: arm\.speed_m_s does nothing"):
+        load(turntable, ["limits.arm.speed_m_s=0.25"])
 
 
 def test_teaching_stores_nothing_if_cut_short_and_never_overwrites(emulate, twinyard, turntable):
