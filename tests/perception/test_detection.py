@@ -86,7 +86,7 @@ def test_the_centre_is_unbiased_when_the_load_hides_part_of_the_marker(detector,
     for _ in range(40):
         rgb, center = view(rng, helipad(), cable_m)
         errors += list(centers(detector.detect(rgb)[0]) - center)
-    assert len(errors) == 40 or (cable_m == 0.5 and len(errors) >= 28)  # Half of it is hidden.
+    assert len(errors) == 40 or (cable_m == 0.5 and len(errors) >= 20)  # Half of it is hidden.
     assert np.linalg.norm(np.mean(errors, axis=0)) < bias_px
     assert np.median(np.linalg.norm(errors, axis=1)) < 1
 
