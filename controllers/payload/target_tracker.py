@@ -15,7 +15,7 @@ _SIGHTINGS_TO_BELIEVE = 6
 _FORGET_NS = to_ns(0.35)  # A candidate that misses a few frames running starts again.
 _AVERAGED = 15
 _BORDER_PX = 2  # A box that reaches this near the image's edge may be cut off.
-_SIZE_RANGE = (0.7, 2.0)  # A box's side, in target widths: turning the H widens it.
+_SIZE_RANGE = (1.0, 1.9)  # A box's side, in target widths. It goes round the H's circle: 1.41.
 
 
 @dataclass

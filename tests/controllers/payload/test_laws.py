@@ -79,7 +79,7 @@ def test_a_far_setpoint_is_approached_no_faster_than_a_near_one():
 LENS = Lens(width=320, height=240, fx=230, fy=230, cx=159.5, cy=119.5)
 
 
-def show(tracker, index, place, attitude=(0.1, -0.15, 2.0), half_px=32):
+def show(tracker, index, place, attitude=(0.1, -0.15, 2.0), half_px=42):
     now_ns, position = to_ns(index / 10), np.array([1.0, 2.0, 3.0])
     stamps = {"captured_ns": now_ns, "delivered_ns": now_ns}
     tracker.fly(
