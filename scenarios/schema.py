@@ -83,13 +83,14 @@ class Scenario(Section):
     @field_validator("limits")
     @classmethod
     def _name_devices(cls, limits: dict[str, Limits], info: ValidationInfo) -> dict[str, Limits]:
-        devices = info.context["task"].devices if info.context else limits
+        if not (limits and info.context):
+            return limits
+        from ..hw_bridge.safety.guard import idle_limits
+
+        devices = info.context["task"].devices
         if unknown := sorted(limits.keys() - devices.keys()):
             raise ValueError(f"no device {unknown[0]!r} {suggestion(unknown[0], devices)}")
-        if limits and info.context:
-            from ..hw_bridge.safety.guard import idle_limits
-
-            for name, asked in limits.items():
-                for key, cause in idle_limits(devices[name], asked).items():
-                    raise ValueError(f"{name}.{key} {cause}")
+        for name, asked in limits.items():
+            for key, cause in idle_limits(devices[name], asked).items():
+                raise ValueError(f"{name}.{key} {cause}")
         return limits

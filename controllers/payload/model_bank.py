@@ -21,8 +21,10 @@ from .hover_model import MEASURED, TELEMETRY_S
 _LENGTH_STEP, _MASS_STEP = 1.03, 1.2
 _WANDERS = (0.02, 1.0)  # Calm air, and gusts.
 _LOWEST, _HIGHEST = (-24, -5, 0), (24, 5, 12)
-_MEMORY_S = 8.0
-_DOUBT = 3.0  # In log-likelihood: a newcomer's handicap, and the lead that moves the bank.
+# A longer cable with a heavier load swings at nearly the same rate, so that move is one step too.
+_MOVES = np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (3, 0, 0)])
+_MEMORY_S = 3.0
+_DOUBT = 1.5  # In log-likelihood: a newcomer's handicap, and the lead that moves the bank.
 # A stiff law that saturates is unstable, so a large upset is met by a softer one for a while.
 _SOFTENINGS = (1.0, 0.25, 0.06, 0.02)
 _CALM_S = 0.5
@@ -37,7 +39,7 @@ class Guess(NamedTuple):
     uplink: int = 0
 
     def neighbours(self) -> list["Guess"]:
-        moves = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+        moves = np.vstack([_MOVES, -_MOVES])
         near = (Guess(*at) for at in (self + moves).clip(_LOWEST, _HIGHEST).tolist())
         return [guess for guess in near if guess != self]
 

@@ -38,7 +38,7 @@ class PidSettings(Section):
 
 
 class BestSettings(Section):
-    move_time_s: Annotated[Number, Field(ge=1, le=20)] = 3.4
+    move_time_s: Annotated[Number, Field(ge=1, le=20)] = 3.6
     """How long the smooth reference takes over a step of up to a metre."""
     stiffness: Annotated[Number, Field(ge=0.5, le=200)] = 80.0
     """The regulator's weight on the payload's error: m/s² of thrust that a metre is worth."""
