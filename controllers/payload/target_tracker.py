@@ -12,6 +12,8 @@ from ...core.thrust import to_world
 
 _SAME_PLACE_M = 0.3
 _SIGHTINGS_TO_BELIEVE = 6
+# To be believed at first. A look-alike that the load half hides can score 0.9 for seconds on end.
+_CONFIDENT = 0.95
 _FORGET_NS = to_ns(0.35)  # A candidate that misses a few frames running starts again.
 _AVERAGED = 15
 _BORDER_PX = 2  # A box that reaches this near the image's edge may be cut off.
@@ -56,7 +58,9 @@ class TargetTracker:
         now_ns = detections.captured_ns
         recent = [each for each in self._candidates if now_ns - each.seen_ns < _FORGET_NS]
         self._candidates = [self._target] if self._target else recent
-        for box in detections.boxes_px:
+        for box, score in zip(detections.boxes_px, detections.scores, strict=True):
+            if self._target is None and score < _CONFIDENT:
+                continue
             if (place := self._on_ground(box, now_ns, lens)) is None:
                 continue
             near = (each for each in self._candidates if abs(each.place - place) < _SAME_PLACE_M)

@@ -144,3 +144,7 @@ def test_recording_a_flight_does_not_change_it(tmp_path):
     template = load("payload/disturbance", ["controller.mission.hold_s=3"])
     with Run(template, 1) as plain, Run(template, 1, out=tmp_path / "run") as recorded:
         assert plain.drive().metrics == recorded.drive().metrics
+
+
+def test_a_t_that_the_load_half_hides_at_the_start_is_not_taken_for_the_h():
+    assert fly("payload", seed=162)[0].passed
