@@ -16,6 +16,7 @@ from ..task import Metrics
 from .task import PayloadScenario
 
 _NEAR_M = 0.1
+_GROUNDED_M = 0.1  # Resting on the ground would hold it very still.
 _STAY_NS = to_ns(3.0)
 
 
@@ -50,9 +51,14 @@ class PayloadEnv:
             self._away_ns = truth.now_ns
         holding = not search and not any(self._mission.step_m)  # Then it must last the whole time.
         stay_ns = to_ns(self._mission.hold_s) if holding else _STAY_NS
+        failures = {
+            "collision": metrics["collisions"],
+            "slack": metrics["slack"],
+            "grounded": autopilot.airframe.motion[dynamics.LOAD + 2] < _GROUNDED_M,
+        }
         return Progress(
             potential=-math.log10(1 + 100 * distance),
             succeeded=truth.now_ns - self._away_ns >= stay_ns,
-            failure="collision" if metrics["collisions"] else "slack" if metrics["slack"] else None,
+            failure=next((name for name, failed in failures.items() if failed), None),
             info={"distance_mm": 1e3 * distance},
         )
