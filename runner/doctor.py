@@ -17,7 +17,11 @@ Status: TypeAlias = Literal["ok", "note", "failed"]  # A note stops no run.
 Finding: TypeAlias = tuple[Status, str]
 
 _LIBRARIES = ("numpy", "scipy", "numba", "onnxruntime", "trimesh", "mcap")
-_EXTRAS = {"train": ("torch", "training models"), "cluster": ("distributed", "--scheduler")}
+_EXTRAS = {
+    "train": ("torch", "training models"),
+    "cluster": ("distributed", "--scheduler"),
+    "mavlink": ("pymavlink", "real or emulated aircraft"),
+}
 _OPENCV_BUILDS = [f"opencv{a}-python{b}" for a in ("", "-contrib") for b in ("", "-headless")]
 
 
@@ -68,7 +72,7 @@ def _opencv() -> Finding:
 
 
 def _pybullet() -> Finding:
-    import pybullet
+    from ..sim.bullet import bullet as pybullet
 
     pybullet.disconnect(pybullet.connect(pybullet.DIRECT))
     if not pybullet.isNumpyEnabled():
