@@ -1,4 +1,4 @@
-"""Image files, as RGB arrays."""
+"""Images as 8-bit sRGB arrays: their files, and the linear light that each code stands for."""
 
 from pathlib import Path
 
@@ -6,6 +6,9 @@ import numpy as np
 
 from .arrays import Image
 from .errors import InputError
+
+_CODES = np.arange(256) / 255
+LINEAR_FROM_SRGB = np.where(_CODES <= 0.04045, _CODES / 12.92, ((_CODES + 0.055) / 1.055) ** 2.4)
 
 
 def read_image(path: Path) -> Image:

@@ -36,6 +36,9 @@ class Frame(Message):
     depth_m: NDArray[np.float32] | None = None
 
 
+SEEN = 0.4  # The score from which a keypoint counts as seen.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sighting(Message):
     """What one frame shows of a known part. Sent for every frame, found or not."""

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ..core.arrays import Array, Image
-from ..core.messages import Detections, Message, Sighting
+from ..core.messages import SEEN, Detections, Message, Sighting
 
 Point: TypeAlias = tuple[float, float, float]
 # Draws one stage's message on an RGB frame, in place.
@@ -19,7 +19,6 @@ GOAL_RGB, FOUND_RGB, HIDDEN_RGB, BOX_RGB = (
     (255, 90, 70),
     (255, 210, 0),
 )
-_SEEN_SCORE = 0.4
 _FRACTION_BITS = 4  # OpenCV draws at whole pixels unless given fixed-point positions.
 
 
@@ -58,7 +57,7 @@ def draw_sighting(rgb: Image, message: Message) -> None:
     if message.found and message.points_px is not None:
         scores = np.ones(len(goals)) if message.scores is None else message.scores
         for point, goal, score in zip(_fixed_point(message.points_px), goals, scores, strict=True):
-            color = FOUND_RGB if score >= _SEEN_SCORE else HIDDEN_RGB
+            color = FOUND_RGB if score >= SEEN else HIDDEN_RGB
             cv2.line(rgb, point, goal, color, weight, **style)
             cv2.circle(rgb, point, 3 * unit, color, cv2.FILLED, **style)
 

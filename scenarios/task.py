@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .schema import Scenario
 
 Metrics: TypeAlias = dict[str, float | int | bool | None]
+COLLISION_N = 5.0  # An unintended contact above this is a collision, in every task.
 DeviceKind: TypeAlias = Literal["arm", "gripper", "camera", "autopilot", "swing_sensor"]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol
+from typing import Literal
 
 from ...core.clock import to_ns, to_s
 from ...core.interfaces import Rig
@@ -27,11 +27,6 @@ def idle_limits(kind: str, limits: Limits) -> dict[str, str]:
     keys = ("hold_after_s", "stop_after_s", *(LIMITERS[kind].enforces if kind in LIMITERS else ()))
     cause = f"does nothing on a device of the kind {kind}, which takes {', '.join(keys)}"
     return {key: cause for key in limits.model_dump(exclude_none=True) if key not in keys}
-
-
-class Stoppable(Protocol):
-    def request_stop(self, reason: str) -> None:
-        """Ramp to rest and end the run. Any thread may call this; the first reason stands."""
 
 
 @dataclass
@@ -73,6 +68,7 @@ class GuardedRig:
         return self._rig.now_ns
 
     def request_stop(self, reason: str) -> None:
+        """Ramp to rest and end the run. Any thread may call this; the first reason stands."""
         self._stop_reasons.append(reason)
 
     def watch(self, cameras: Set[str]) -> None:

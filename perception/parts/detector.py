@@ -14,6 +14,7 @@ import numpy as np
 from ...assets.part import Part
 from ...core.arrays import Array, Image
 from ...core.errors import InputError
+from ...core.messages import SEEN
 from ..crops import Crop, Grey, Points, to_points
 from ..heatmaps import peaks
 from ..onnx_model import OnnxModel
@@ -24,7 +25,6 @@ POINTS_SIZE, POINTS_STRIDE = 96, 4
 PATCH_SIZE = 32
 # The sides of the crop and of a patch, in mean distances from the part's centre to a keypoint.
 POINTS_SPAN, PATCH_SPAN = 3.2, 0.52
-SEEN = 0.4  # The score from which a keypoint counts as seen.
 
 
 def model_files(folder: Path) -> list[Path]:

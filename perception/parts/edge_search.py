@@ -7,10 +7,9 @@ import numpy as np
 
 from ...core.arrays import Array, Image
 from ...core.compiled import compiled
+from ...core.images import LINEAR_FROM_SRGB
 from ..crops import Tensor
 
-_ENCODED = np.arange(256) / 255
-_LINEAR = np.where(_ENCODED <= 0.04045, _ENCODED / 12.92, ((_ENCODED + 0.055) / 1.055) ** 2.4)
 _STEP_PX = 0.5
 _TAPS = np.arange(-5, 6) * _STEP_PX
 _SLOPE_FILTER = _TAPS * np.exp(-(_TAPS**2) / (2 * 0.8**2))
@@ -18,7 +17,7 @@ _SLOPE_FILTER /= np.abs(_SLOPE_FILTER).sum()
 
 
 def linear_brightness(rgb: Image) -> Tensor:
-    linear = cv2.LUT(rgb, _LINEAR.astype(np.float32))
+    linear = cv2.LUT(rgb, LINEAR_FROM_SRGB.astype(np.float32))
     return np.asarray(cv2.transform(linear, np.full((1, 3), 1 / 3, np.float32)), np.float32)
 
 

@@ -9,12 +9,12 @@ from ...core.arrays import Image, Pose
 from ...core.clock import to_ns
 from ...core.errors import InputError
 from ...core.lens import Lens
-from ...core.messages import Frame, Sighting
+from ...core.messages import SEEN, Frame, Sighting
 from ...core.pose import inverse, separation, transform
 from ...core.taught_view import TaughtView
 from ..crops import to_points, to_xy
 from ..pnp import planar_poses, robust_planar_poses
-from .detector import SEEN, PartDetector, relabelling
+from .detector import PartDetector, relabelling
 from .edge_alignment import align, learn_goal
 from .edge_search import linear_brightness
 

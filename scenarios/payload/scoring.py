@@ -12,14 +12,13 @@ from ...core.interfaces import Tick
 from ...sim.payload import dynamics
 from ...sim.payload.devices import SimAutopilot
 from ...sim.rig import SimRig
-from ..task import Metrics
+from ..task import COLLISION_N, Metrics
 
 BAND = 0.02
 _SAMPLE_RATE_HZ, _SIGNAL_RATE_HZ = 60, 20
 _HOVER_WINDOW_S = 5.0
 _ELSEWHERE_M = 0.6  # Farther than this from the H, a hover is over something else.
 _CALMING_NS = to_ns(1.0)
-_COLLISION_N = 5.0
 
 
 class StepClock:
@@ -125,7 +124,7 @@ class FlightScorer:
 
     def _note_strikes(self) -> None:
         for pair, force in self._world.contacts().items():
-            if np.linalg.norm(force) > _COLLISION_N:
+            if np.linalg.norm(force) > COLLISION_N:
                 self._struck |= set(pair) - {"ground"}
 
     def signals(self) -> dict[str, float | Array]:

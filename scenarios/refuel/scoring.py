@@ -16,12 +16,11 @@ from ...core.messages import GUARD, GuardStatus
 from ...core.pose import inverse, nearest_symmetric, separation
 from ...sim.refuel.coupling import is_locked, seat_on_adapter
 from ...sim.world import World
-from ..task import Metrics
+from ..task import COLLISION_N, Metrics
 
 _PARTS = ("nozzle", "adapter")
 _GRIPPER = frozenset(("gripper", *JAWS))
 _INTENDED = {frozenset(("nozzle", other)) for other in (*_GRIPPER, "holder", "adapter")}
-_COLLISION_N = 5.0
 _RIM_M = 0.05  # An angle counts toward rebound as the arc that it makes at this radius.
 
 
@@ -128,7 +127,7 @@ class ContactScorer:
                 if self._tip_error_mm is None and "nozzle" in (first, second):
                     self._tip_error_mm = 1e3 * math.hypot(*seat_on_adapter(self._world)[:2, 3])
             pair = frozenset((first, second))
-            if pair not in _INTENDED and math.hypot(*force) > _COLLISION_N:
+            if pair not in _INTENDED and math.hypot(*force) > COLLISION_N:
                 self._collided.add(pair)
         self.forces_n = {"gripper": math.hypot(*on_gripper), "adapter": math.hypot(*on_adapter)}
         self._peak_n = max(self._peak_n, *self.forces_n.values())

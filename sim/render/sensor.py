@@ -27,8 +27,6 @@ from .lanes import (
 )
 from .vectors import clamp, plus_times
 
-_CODES = np.arange(256) / 255
-LINEAR_FROM_SRGB = np.where(_CODES <= 0.04045, _CODES / 12.92, ((_CODES + 0.055) / 1.055) ** 2.4)
 _KNEE = 0.0031308
 # Above its knee, the sRGB curve is within 0.03 of a code of this polynomial in the root of light.
 _ROOTS = np.polynomial.chebyshev.chebpts1(64) * (1 - _KNEE**0.5) / 2 + (1 + _KNEE**0.5) / 2

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...core.arrays import Image
 from ...core.errors import InputError
+from ...core.images import LINEAR_FROM_SRGB
 from .compiling import Buffer, inlined, kernel
 from .lanes import Lanes, floor, fma, gather_quads, largest, most, reinterpret, truncate, where
-from .sensor import LINEAR_FROM_SRGB
 from .vectors import OCTAVE_BITS, ONE_BITS, Vector, clamp, plus_times, times
 
 # A texel is one word: 11 bits of red, 11 of green and 10 of blue.

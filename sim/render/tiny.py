@@ -14,13 +14,14 @@ import numpy as np
 import pybullet as bullet
 
 from ...core.arrays import Array, Pose
+from ...core.images import LINEAR_FROM_SRGB
 from ...core.lens import Lens
 from ...core.pose import inverse, pose, to_quaternion
 from .compiling import Buffer
 from .lanes import LANES
 from .renderer import Picture
 from .scene import NORMAL, UV, Lighting, Scene
-from .sensor import LINEAR_FROM_SRGB, Sensor, develop
+from .sensor import Sensor, develop
 from .visibility import NEAR_M
 
 _FAR_M = 1000.0
