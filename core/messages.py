@@ -25,6 +25,43 @@ class JointState(Message):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ArmState(JointState):
+    """From an arm that also estimates the outside load on its tool, along its base's axes."""
+
+    force_n: Array
+    torque_nm: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class MagnetState(Message):
+    on: bool  # Its switch. Nothing tells whether it holds anything.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Odometry(Message):
+    """A wheeled base's dead reckoning, from an origin of its own."""
+
+    position_m: Array  # x and y.
+    yaw_rad: float
+    velocity_m_s: Array  # Forward and left.
+    turn_rad_s: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImuReading(Message):
+    """Along the body's axes. At rest the acceleration is g, upwards."""
+
+    turn_rad_s: Array
+    acceleration_m_s2: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatteryState(Message):
+    charge: float  # 0 to 1.
+    charging: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class GripperState(Message):
     gripped: bool  # The jaws stopped on a part.
     overloaded: bool  # The compliant wrist is pushed past its switch.
@@ -71,6 +108,17 @@ class FlightState(Message):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DroneState(Message):
+    """From a drone that has no position sensor. Its yaw and its velocity drift."""
+
+    phase: Literal["landed", "taking_off", "flying", "landing", "emergency"]
+    attitude_rad: Array  # Roll, pitch and yaw of a body with x forward, y left and z up.
+    height_m: float  # Above whatever is under it.
+    velocity_m_s: Array  # Forward, left and up, level with the ground.
+    charge: float  # 0 to 1.
+
+
+@dataclass(frozen=True, kw_only=True)
 class SwingState(Message):
     angles_rad: Array  # Of a Cardan joint: about the body's x axis, then about the turned y axis.
 
@@ -101,6 +149,18 @@ class GripperCommand(Command):
 
 
 @dataclass(frozen=True, kw_only=True)
+class MagnetCommand(Command):
+    on: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaseVelocity(Command):
+    forward_m_s: float
+    left_m_s: float = 0.0  # Only a holonomic base can follow this.
+    turn_rad_s: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class AttitudeTarget(Command):
     roll_rad: float
     pitch_rad: float
@@ -111,6 +171,31 @@ class AttitudeTarget(Command):
 @dataclass(frozen=True, kw_only=True)
 class HoldPosition(Command):
     """Hands the aircraft back to its autopilot, which hovers where it is."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TiltTarget(Command):
+    """For a drone that keeps its own height. Positive roll goes right, positive pitch forward."""
+
+    roll_rad: float
+    pitch_rad: float
+    climb_m_s: float
+    turn_rad_s: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class TakeOff(Command):
+    """A landed drone rises to its own hovering height."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Land(Command):
+    """A drone comes down where it is, and then stops its motors."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What a controller asks of a stage, such as which brick to track."""
 
 
 # Keyed by the name of the device or stage. An inbox holds what is new, oldest first.

@@ -19,7 +19,18 @@ if TYPE_CHECKING:
 
 Metrics: TypeAlias = dict[str, float | int | bool | None]
 COLLISION_N = 5.0  # An unintended contact above this is a collision, in every task.
-DeviceKind: TypeAlias = Literal["arm", "gripper", "camera", "autopilot", "swing_sensor"]
+DeviceKind: TypeAlias = Literal[
+    "arm",
+    "autopilot",
+    "base",
+    "battery",
+    "camera",
+    "drone",
+    "gripper",
+    "imu",
+    "magnet",
+    "swing_sensor",
+]
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,21 @@ EXPOSURES = {
         traits=("commands",),
     ),
     "swing_sensor": Exposure(sigma={"angles_rad": 0.01}, offset={"angles_rad": 0.02}),
+    "drone": Exposure(
+        sigma={"velocity_m_s": 0.05, "attitude_rad": 0.005, "height_m": 0.02},
+        offset={"velocity_m_s": 0.05},
+        traits=("commands",),
+    ),
+    "base": Exposure(
+        sigma={"position_m": 0.005, "yaw_rad": 0.005},
+        offset={"position_m": 0.05},
+        traits=("commands",),
+    ),
+    "imu": Exposure(
+        sigma={"turn_rad_s": 0.02, "acceleration_m_s2": 0.2}, offset={"turn_rad_s": 0.01}
+    ),
+    "magnet": Exposure(sigma={"on": 0.25}, offset={"on": -1.0}, traits=("commands",)),
+    "battery": Exposure(sigma={"charge": 0.02, "charging": 0.25}, offset={"charging": -1.0}),
     "camera": Exposure(sigma={"rgb": 20.0}, offset={"rgb": 40.0}, traits=("pictures",)),
 }
 
