@@ -1,11 +1,11 @@
 """The seams of the loop: rig, perception stage and controller."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from .arrays import Array
-from .messages import Commands, Frame, Inbox, Message
+from .messages import Commands, Frame, Inbox, Message, Request
 
 
 class Rig(Protocol):
@@ -43,6 +43,18 @@ class Stage(Protocol):
         """The result, with the frame's stamps; the loop sets the delivery time."""
 
 
+@runtime_checkable
+class ListeningStage(Stage, Protocol):
+    """A stage that also needs other devices' readings, or takes the controller's requests."""
+
+    @property
+    def listens_to(self) -> Sequence[str]:
+        """Devices. A camera among them is read for as long as the stage runs."""
+
+    def hear(self, readings: Inbox, request: Request | None) -> None:
+        """Called before each `process`, with what came since the last, and the standing request."""
+
+
 @dataclass(kw_only=True)  # Not frozen, like `Tick`: that would triple the cost of making one.
 class Decision:
     """A controller's answer for one period."""
@@ -50,6 +62,8 @@ class Decision:
     state: str  # The mission state.
     commands: Commands = field(default_factory=dict)
     stages: frozenset[str] = frozenset()  # The stages that should run.
+    # By stage. A stage sees the one that stands when its frame comes, so repeat it each period.
+    requests: Mapping[str, Request] = field(default_factory=dict)
     signals: Mapping[str, float | Array] = field(default_factory=dict)  # For plots; unit in name.
     finished: bool = False  # The robot is at rest and the mission is over.
     failure: str | None = None  # Why it gave up, as a short name such as `target_lost`.

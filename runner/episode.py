@@ -15,6 +15,7 @@ from ..scenarios.task import Metrics, SignalSource, Task, Wiring
 from ..sim.faults import FaultyRig
 from ..sim.rig import SimRig
 from .events import EventPlayer
+from .stage_feed import devices_of
 from .stages import Perception
 
 
@@ -82,8 +83,7 @@ class Episode:
         tick = Tick(now_ns=self.now_ns, inbox=self.inbox, decision=decision)
         if (watching := (decision.stages, self.extra_cameras)) != self._watching:
             self._watching = watching
-            cameras = {perception.stages[name].camera for name in decision.stages}
-            rig.watch(cameras | self.extra_cameras)
+            rig.watch(self.cameras_for(decision) | self.extra_cameras)
         rig.write(decision.commands)
         for observe in self.observers:
             observe(tick)
@@ -93,9 +93,15 @@ class Episode:
             rig.advance(self._due_ns)
             readings = rig.read()
             self.now_ns = rig.now_ns
-            results = perception.exchange(self.now_ns, readings, decision.stages)
+            results = perception.exchange(self.now_ns, readings, decision)
             self.inbox = {**readings, **results} if results else readings
         return tick
+
+    def cameras_for(self, decision: Decision) -> frozenset[str]:
+        """Those that its stages read."""
+        stages, kinds = self.parts.perception.stages, self.task.devices
+        read = (device for name in decision.stages for device in devices_of(stages[name]))
+        return frozenset(device for device in read if kinds[device] == "camera")
 
     def _ending_of(self, tick: Tick) -> Ending | None:
         for status in tick.inbox.get(GUARD, ()):

@@ -1,7 +1,6 @@
 """Feeds a run's recorded inputs to today's controller, and finds the first answer that differs."""
 
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,11 @@ import numpy as np
 from ..core.clock import to_s
 from ..core.errors import InputError
 from ..core.interfaces import Decision, Stage, Tick
-from ..core.messages import Frame, Inbox, Message
+from ..core.messages import Inbox, Message
 from .events import EventPlayer
 from .recording.reader import Recording
 from .regression.comparison import Difference
+from .stage_feed import StageFeed
 
 TOLERANCE = 1e-6
 _ROUNDING = 1e-12
@@ -56,6 +56,7 @@ def replay(
     for tick in recording.ticks(pixels=recording.has_every_frame):
         periods += 1
         decision = controller.step(tick.now_ns, stages.inbox_for(tick))
+        stages.decision = replace(tick.decision, requests=decision.requests)  # Never recorded.
         answers = _answer(tick.decision), _answer(decision)
         if not parted and (parted := _first(tick, "", *answers, 0.0) is not None):
             rounding_from_s = None if _first(tick, "", *answers, _ROUNDING) else to_s(tick.now_ns)
@@ -83,29 +84,26 @@ class _RerunStages:
     def __init__(self, stages: Mapping[str, Stage], tolerance: float) -> None:
         self.frames = 0
         self.difference: Difference | None = None
-        self._stages = stages
+        self.decision = Decision(state="")  # Of the period before.
         self._tolerance = tolerance
-        self._waiting: dict[str, deque[Message]] = {name: deque() for name in stages}
-        self._active: Set[str] = frozenset()
+        self._feeds = {name: StageFeed(name, stage) for name, stage in stages.items()}
 
     def inbox_for(self, tick: Tick) -> Inbox:
         inbox = dict(tick.inbox)
-        for name, stage in self._stages.items():
-            if name in self._active:
-                self._waiting[name] += tick.inbox.get(stage.camera, ())
+        for name, feed in self._feeds.items():
+            feed.add(tick.inbox, self.decision)
             if name in inbox:
                 inbox[name] = [self._redo(tick, name, recorded) for recorded in inbox[name]]
-        self._active = tick.decision.stages
         return inbox
 
     def _redo(self, tick: Tick, name: str, recorded: Message) -> Message:
-        waiting = self._waiting[name]
-        while waiting and waiting[0].captured_ns != recorded.captured_ns:
-            waiting.popleft()
-        if not waiting or not isinstance(frame := waiting.popleft(), Frame):
+        feed = self._feeds[name]
+        while feed.jobs and feed.jobs[0].frame.captured_ns != recorded.captured_ns:
+            feed.skip()
+        if not feed.jobs:
             cause = f"the frame behind {name}'s result at {to_s(tick.now_ns):.3f} s is not recorded"
             raise InputError(f"{cause}; replay with --no-perception")
-        result = replace(self._stages[name].process(frame), delivered_ns=recorded.delivered_ns)
+        result = replace(feed.process(feed.jobs.popleft()), delivered_ns=recorded.delivered_ns)
         self.frames += 1
         if self.difference is None:
             self.difference = _first(tick, f"stage/{name}", recorded, result, self._tolerance)

@@ -1,12 +1,13 @@
 """Runs perception stages inside the loop, with a modelled latency in place of the wall clock."""
 
 from collections import deque
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Protocol
 
-from ..core.interfaces import Stage
-from ..core.messages import Frame, Inbox, Message
+from ..core.interfaces import Decision, Stage
+from ..core.messages import Inbox, Message
+from .stage_feed import StageFeed
 
 
 class Perception(Protocol):
@@ -15,8 +16,8 @@ class Perception(Protocol):
     @property
     def stages(self) -> Mapping[str, Stage]: ...
 
-    def exchange(self, now_ns: int, readings: Inbox, active: Set[str]) -> Inbox:
-        """Hand new frames to the active stages, and return the results that are ready."""
+    def exchange(self, now_ns: int, readings: Inbox, decision: Decision) -> Inbox:
+        """Hand new frames to the stages that the decision runs, and return the results that are ready."""
 
     def close(self) -> None: ...
 
@@ -24,16 +25,18 @@ class Perception(Protocol):
 class InlinePerception:
     def __init__(self, stages: Mapping[str, Stage]) -> None:
         self.stages = stages
+        self._feeds = {name: StageFeed(name, stage) for name, stage in stages.items()}
         self._pending: dict[str, deque[Message]] = {name: deque() for name in stages}
 
-    def exchange(self, now_ns: int, readings: Inbox, active: Set[str]) -> Inbox:
+    def exchange(self, now_ns: int, readings: Inbox, decision: Decision) -> Inbox:
         ready: dict[str, list[Message]] = {}
-        for name, stage in self.stages.items():
+        for name, feed in self._feeds.items():
             pending = self._pending[name]
-            for frame in readings.get(stage.camera, ()) if name in active else ():
-                assert isinstance(frame, Frame)
-                due_ns = frame.delivered_ns + stage.latency_ns
-                pending.append(replace(stage.process(frame), delivered_ns=due_ns))
+            feed.add(readings, decision)
+            while feed.jobs:
+                job = feed.jobs.popleft()
+                due_ns = job.frame.delivered_ns + self.stages[name].latency_ns
+                pending.append(replace(feed.process(job), delivered_ns=due_ns))
             while pending and pending[0].delivered_ns <= now_ns:
                 ready.setdefault(name, []).append(pending.popleft())
         return ready

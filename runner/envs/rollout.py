@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.clock import to_ns
 from ...core.errors import InputError
-from ...core.interfaces import Stage
+from ...core.interfaces import Decision, Stage
 from ...core.messages import Command, Inbox, Message
 from ...core.taught import Taught
 from ...scenarios.env.description import Progress
@@ -34,7 +34,7 @@ class Rollout:
         self.truth = self.episode.parts.truth
         self._unread: Inbox | None = self._wait_for_sensors()  # By the built-in controller.
         self._builtin_action: Array | None = None
-        self._builtin_stages: frozenset[str] = frozenset()
+        self._builtin_decision = Decision(state="")
         self._builtin_perception: InlinePerception | None = None
 
     def _wait_for_sensors(self) -> Inbox:
@@ -83,7 +83,7 @@ class Rollout:
         if self._builtin_action is None:
             inbox = self._perceived(self._unread) if self._observer.pixels else self._unread
             decision = self.episode.events.step(self.episode.now_ns, inbox)
-            self._builtin_stages = decision.stages
+            self._builtin_decision = decision
             commands, actuators = decision.commands, self._actuators.items()
             parts = [actuator.imitate(commands.get(name)) for name, actuator in actuators]
             self._builtin_action = np.concatenate(parts)
@@ -94,7 +94,9 @@ class Rollout:
         episode = self.episode
         if self._builtin_perception is None:
             self._builtin_perception = InlinePerception(episode.wiring.stages(episode.parts.taught))
-        results = self._builtin_perception.exchange(episode.now_ns, readings, self._builtin_stages)
+        results = self._builtin_perception.exchange(
+            episode.now_ns, readings, self._builtin_decision
+        )
         return {**readings, **results}
 
 

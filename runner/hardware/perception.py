@@ -1,12 +1,13 @@
 """Runs perception stages beside the loop, so that a slow one never delays a command."""
 
 import threading
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from dataclasses import replace
 
-from ...core.interfaces import Stage
-from ...core.messages import Frame, Inbox, Message
+from ...core.interfaces import Decision, Stage
+from ...core.messages import Inbox, Message
+from ..stage_feed import Job, StageFeed
 
 
 class WorkerPerception:
@@ -15,20 +16,18 @@ class WorkerPerception:
     def __init__(self, stages: Mapping[str, Stage]) -> None:
         self.stages = stages
         self._working: dict[str, Future[Message]] = {}
-        self._newest: dict[str, Frame] = {}
+        self._feeds = {name: StageFeed(name, stage) for name, stage in stages.items()}
 
-    def exchange(self, now_ns: int, readings: Inbox, active: Set[str]) -> Inbox:
+    def exchange(self, now_ns: int, readings: Inbox, decision: Decision) -> Inbox:
         ready: dict[str, list[Message]] = {}
-        for name, stage in self.stages.items():
+        for name, feed in self._feeds.items():
             if name in self._working and self._working[name].done():
                 ready[name] = [replace(self._working.pop(name).result(), delivered_ns=now_ns)]
-            if name not in active:
-                self._newest.pop(name, None)
-            elif frames := readings.get(stage.camera):
-                assert isinstance(frames[-1], Frame)
-                self._newest[name] = frames[-1]
-            if name in self._newest and name not in self._working:
-                self._working[name] = _start(stage, self._newest.pop(name))
+            feed.add(readings, decision)
+            while len(feed.jobs) > (name in decision.stages):
+                feed.skip()
+            if feed.jobs and name not in self._working:
+                self._working[name] = _start(feed, feed.jobs.popleft())
         return ready
 
     def close(self) -> None:
@@ -36,13 +35,13 @@ class WorkerPerception:
         self._working.clear()
 
 
-def _start(stage: Stage, frame: Frame) -> Future[Message]:
+def _start(feed: StageFeed, job: Job) -> Future[Message]:
     """In a daemon thread: a pool's threads would keep the program alive if a stage hung."""
     result: Future[Message] = Future()
 
     def work() -> None:
         try:
-            result.set_result(stage.process(frame))
+            result.set_result(feed.process(job))
         except Exception as error:
             result.set_exception(error)
 

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 from twinyard.core.errors import DeviceError, InputError
+from twinyard.core.interfaces import Decision
 from twinyard.core.messages import Frame
 from twinyard.core.taught_folder import load_taught, save_taught
 from twinyard.hw_bridge.rig_file import EXAMPLES, load_rig
@@ -143,11 +144,15 @@ def test_a_busy_stage_never_blocks_the_loop_and_then_takes_the_newest_frame():
     perception = WorkerPerception({"stage": Stage()})
     for k in range(5):
         frame = Frame(captured_ns=k, delivered_ns=k, rgb=None)
-        assert perception.exchange(k, {"camera": [frame]}, {"stage"}) == {}
+        assert (
+            perception.exchange(k, {"camera": [frame]}, Decision(state="", stages={"stage"})) == {}
+        )
     release.set()
     results = []
     while len(results) < 2:
-        results += perception.exchange(99, {}, {"stage"}).get("stage", [])
+        results += perception.exchange(99, {}, Decision(state="", stages={"stage"})).get(
+            "stage", []
+        )
     perception.close()
     assert [(r.captured_ns, r.delivered_ns) for r in results] == [(0, 99), (4, 99)]
     assert taken == [0, 4]
