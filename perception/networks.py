@@ -7,11 +7,23 @@ import torch
 from torch import nn
 
 
+class PreciseConv2d(nn.Conv2d):
+    """Stays in float32 while the rest trains in bfloat16, which has only 8 bits of precision."""
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return super().forward(input)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float())
+
+
 def convolution(
     inputs: int, outputs: int, stride: int = 1, kernel: int = 3, groups: int = 1
 ) -> nn.Sequential:
+    # In bfloat16, the gradient of a strided depthwise convolution has no fast kernel.
+    kind = PreciseConv2d if groups > 1 and stride > 1 else nn.Conv2d
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False),
+        kind(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )

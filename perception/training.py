@@ -2,19 +2,27 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
-from torch.optim.lr_scheduler import LinearLR, OneCycleLR
+from torch.optim.lr_scheduler import LambdaLR, LinearLR, LRScheduler, OneCycleLR
 
-from .crops import Tensor
+from .muon import Muon
 from .onnx_model import FORMAT_KEY, FORMAT_VERSION
 
-Sampler = Callable[[], tuple[Tensor, Tensor]]  # One grey input and its target.
-Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+# One array or several, with no batch axis. An input is grey (height, width), an image
+# (channels, height, width) or a vector. A target has any shape.
+Arrays = NDArray[Any] | tuple[NDArray[Any], ...]
+Sampler = Callable[[], tuple[Arrays, Arrays]]  # The inputs and the targets of one example.
+# Of the network's output and the batch of targets: each a tensor, or a tuple of them.
+Loss = Callable[[Any, Any], torch.Tensor]
+
+_WARM_UP = 20
 
 
 def fit(
@@ -27,45 +35,65 @@ def fit(
     on_step: Callable[[], None],
     rate: float = 4e-3,
     anneal: bool = True,
+    decay: float = 0.02,
+    muon: bool = False,
+    bfloat16: bool = False,
 ) -> None:
-    """AdamW with fresh samples at every step. The rate makes one cycle, or rises and then holds."""
+    """AdamW with fresh samples at every step. The rate rises, then anneals or holds.
+
+    With `muon`, that optimiser takes the hidden layers, and needs fewer steps. With `bfloat16`
+    the layers compute in it; weights and the loss stay in float32.
+    """
     network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimizer = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.02, fused=True)
-    schedule = (
-        OneCycleLR(optimizer, max_lr=rate, total_steps=steps, pct_start=0.12)
-        if anneal
-        else LinearLR(optimizer, start_factor=0.05, total_iters=20)
-    )
+    hidden = _hidden_weights(network) if muon else {}
+    others = [p for p in network.parameters() if p.requires_grad and p not in hidden]
+    optimizers: list[torch.optim.Optimizer] = [
+        torch.optim.AdamW(others, rate, weight_decay=decay, fused=True),
+        *([Muon(list(hidden), rate, decay)] if hidden else []),
+    ]
+    schedules = [_schedule(optimizer, steps, anneal, muon) for optimizer in optimizers]
+    precision = torch.autocast("cpu", torch.bfloat16, enabled=bfloat16)
     for _ in range(steps):
         inputs, targets = zip(*(sample() for _ in range(batch)), strict=True)
-        images = torch.from_numpy(np.stack(inputs)[..., None]).permute(0, 3, 1, 2)
-        loss = loss_of(network(images), torch.from_numpy(np.stack(targets)))
-        optimizer.zero_grad()
+        with precision:
+            output = network(*map(_as_input, _batched(inputs)))
+        wanted = _batched(targets)
+        loss = loss_of(_full(output), wanted if isinstance(targets[0], tuple) else wanted[0])
+        network.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        optimizer.step()
-        schedule.step()
+        nn.utils.clip_grad_norm_([*others, *hidden], 2.0)
+        for optimizer, schedule in zip(optimizers, schedules, strict=True):
+            with precision:
+                optimizer.step()
+            schedule.step()
         on_step()
     network.eval()
 
 
 def export(
     network: nn.Module,
-    example: Tensor,
+    example: Arrays,
     path: Path,
     metadata: Mapping[str, str],
     *,
     any_size: bool = False,
+    inputs: Sequence[str] = ("images",),
+    outputs: Sequence[str] | None = None,
 ) -> None:
     """Writes ONNX that takes any batch of inputs, shaped like the example unless `any_size`."""
-    free = {0: "batch", 2: "height", 3: "width"} if any_size else {0: "batch"}
+    given = tuple(
+        _as_input(tensor).clone(memory_format=torch.contiguous_format)
+        for tensor in _batched([example, example])
+    )
+    sides = {2: "height", 3: "width"} if any_size else {}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            network.to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
-            (torch.from_numpy(np.stack([example, example])[:, None]),),
-            input_names=["images"],
-            dynamic_shapes=(free,),
+            network.eval().to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+            given,
+            input_names=inputs,
+            output_names=outputs,
+            dynamic_shapes=tuple({0: "batch"} | (sides if x.ndim == 4 else {}) for x in given),
             verbose=False,
         )
     assert program is not None
@@ -73,3 +101,39 @@ def export(
         node.metadata_props.clear()  # Stack traces, with the paths of the machine that trained it.
     program.model.metadata_props.update({FORMAT_KEY: str(FORMAT_VERSION), **metadata})
     program.save(path, external_data=False)
+
+
+def _hidden_weights(network: nn.Module) -> dict[torch.Tensor, None]:
+    """Of the layers that mix many channels into many: not the first, depthwise ones or heads."""
+    layers = (layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear))
+    return dict.fromkeys(
+        layer.weight
+        for layer in layers
+        if layer.weight.requires_grad
+        and layer.weight.shape[1] > 3
+        and (layer.bias is None or len(layer.weight) > 16)
+    )
+
+
+def _schedule(optimizer: Any, steps: int, anneal: bool, straight: bool) -> LRScheduler:
+    if not anneal:
+        return LinearLR(optimizer, start_factor=0.05, total_iters=_WARM_UP)
+    if straight:
+        return LambdaLR(optimizer, lambda step: min((step + 1) / _WARM_UP, 1) * (1 - step / steps))
+    return OneCycleLR(optimizer, optimizer.defaults["lr"], total_steps=steps, pct_start=0.12)
+
+
+def _batched(examples: Sequence[Arrays]) -> tuple[torch.Tensor, ...]:
+    rows = (example if isinstance(example, tuple) else (example,) for example in examples)
+    return tuple(torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True))
+
+
+def _as_input(batch: torch.Tensor) -> torch.Tensor:
+    """Images get a channel axis if they are grey, and are stored channels last."""
+    if batch.ndim == 3:
+        return batch[..., None].permute(0, 3, 1, 2)
+    return batch.contiguous(memory_format=torch.channels_last) if batch.ndim == 4 else batch
+
+
+def _full(output: Any) -> Any:
+    return output.float() if isinstance(output, torch.Tensor) else tuple(map(_full, output))
