@@ -4,13 +4,15 @@ import importlib.util
 import math
 import pkgutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from ..assets.shipped import shipped_model
+from ..core.arrays import Image
 from ..core.errors import InputError
+from ..perception.onnx_model import Tensors
 from ..perception.pruning_goal import PruningGoal
 from . import registry
 
@@ -42,6 +44,15 @@ class PrunableRecipe(Recipe, Protocol):
         seed: int,
         progress: Progress,
     ) -> dict[str, float]: ...
+
+
+@runtime_checkable
+class ServableRecipe(Recipe, Protocol):
+    def predictor(self, model: Path) -> Callable[[Image], Tensors]:
+        """From an RGB image to arrays with one row for each thing found, and none for nothing."""
+
+    def score(self, metrics: Mapping[str, float]) -> float:
+        """One figure from those of `evaluate`, higher for a better model. It gates publishing."""
 
 
 def reported(items: Iterable[Item], job: str, total: int, progress: Progress) -> Iterator[Item]:

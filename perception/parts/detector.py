@@ -15,9 +15,9 @@ from ...assets.part import Part
 from ...core.arrays import Array, Image
 from ...core.errors import InputError
 from ...core.messages import SEEN
-from ..crops import Crop, Grey, Points, to_points
+from ..crops import Crop, Grey, Points, to_points, to_xy
 from ..heatmaps import peaks
-from ..onnx_model import OnnxModel
+from ..model_source import ModelSource, open_networks
 
 NETWORKS = ("finder", "points", "refiner")
 FINDER_SIZE, FINDER_STRIDE = (160, 128), 8
@@ -59,12 +59,12 @@ class Detection:
 
 
 class PartDetector:
-    def __init__(self, folder: Path, part: Part) -> None:
-        networks = [OnnxModel(path) for path in model_files(folder)]
+    def __init__(self, source: ModelSource, part: Part) -> None:
+        networks = open_networks(source, *NETWORKS)
         for network in networks:
             if (trained_on := network.metadata.get("part")) != part.name:
                 raise InputError(
-                    f"{folder}: this model finds the {trained_on}, not the {part.name}"
+                    f"{source}: this model finds the {trained_on}, not the {part.name}"
                 )
         self._finder, self._points, self._refiner = networks
         self._layout = to_points(part.keypoints)
@@ -88,6 +88,16 @@ class PartDetector:
                     box = np.array([low.real, low.imag, high.real, high.imag])
                     return Detection(points, point_scores, box)
         return None
+
+    def predict(self, rgb: Image) -> dict[str, Array]:
+        """`detect` as a server gives it: a row for the part, or none."""
+        found = [each for each in [self.detect(rgb)] if each is not None]
+        count = len(self._layout)
+        return {
+            "keypoints": np.reshape([to_xy(each.points) for each in found], (-1, count, 2)),
+            "scores": np.reshape([each.scores for each in found], (-1, count)),
+            "boxes": np.reshape([each.box_px for each in found], (-1, 4)),
+        }
 
     def _locate(self, grey: Grey, crop: Crop) -> Points | None:
         """The arrangement of heatmap peaks that best fits the part's layout."""

@@ -8,14 +8,14 @@ from pathlib import Path
 from ...assets.refuel.adapter import adapter_part
 from ...assets.refuel.gripper import ARM
 from ...assets.refuel.nozzle import nozzle_part
-from ...assets.shipped import shipped_model
 from ...controllers.refuel.controller import RefuelController
 from ...controllers.refuel.teaching import PLAN, taught_views
 from ...core.clock import to_ns
 from ...core.interfaces import Stage
 from ...core.taught import Taught
 from ...core.taught_folder import load_taught
-from ...perception.parts.detector import PartDetector, model_files
+from ...perception.model_source import Models
+from ...perception.parts.detector import PartDetector
 from ...perception.parts.stages import KeypointStage, PoseStage
 from ...sim.refuel.cell import build_cell
 from ...sim.refuel.layout import waypoint_joints
@@ -33,14 +33,13 @@ class RefuelWiring:
     def __init__(self, scenario: RefuelScenario) -> None:
         self._scenario = scenario
         self.arms = {"arm": ARM}
-        self._models = {
-            "nozzle": scenario.perception.nozzle_model or shipped_model("nozzle"),
-            "adapter": scenario.perception.adapter_model or shipped_model("adapter"),
-        }
+        self.models = Models(
+            nozzle=scenario.perception.nozzle_model, adapter=scenario.perception.adapter_model
+        )
 
     @property
     def model_files(self) -> Sequence[Path]:
-        return [path for folder in self._models.values() for path in model_files(folder)]
+        return self.models.files
 
     def teach_in_simulation(self) -> Taught:
         return teach(PLAN, self._scenario.world, self._scenario.devices, self._scenario.seed)
@@ -56,7 +55,7 @@ class RefuelWiring:
         latency_ns, views = to_ns(self._scenario.perception.latency_s), taught_views(taught)
         return {
             part.name: stage(
-                PartDetector(self._models[part.name], part), part, views[part.name], latency_ns
+                PartDetector(self.models[part.name], part), part, views[part.name], latency_ns
             )
             for part in (nozzle_part(), adapter_part())
         }

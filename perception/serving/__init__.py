@@ -1,0 +1,1 @@
+"""Model serving: the server, its repository of versions, and the client that runs use."""
