@@ -1,0 +1,1 @@
+"""Finding, segmenting, tracking and locating bricks."""
