@@ -28,7 +28,7 @@ class DriverSettings(Section):
     driver_class: ClassVar[str]  # As `module:Class`; it takes these settings.
     emulator_class: ClassVar[str]  # It takes an `emulator.Station`.
     on_demand: ClassVar[bool] = False
-    default_speed_scale: ClassVar[float | None] = None
+    default_limits: ClassVar[Limits] = Limits()  # Where they differ from those of its kind.
 
     rate_hz: Rate = 40.0
     """The readings a second that the device should give."""
@@ -38,6 +38,14 @@ class DriverSettings(Section):
     @property
     def joint_count(self) -> int:
         return 0
+
+    def enforced_limits(self) -> Limits:
+        """With every default filled in, so that a scenario can only tighten them."""
+        hold_s, stop_s = self.limits.ages_s(self.rate_hz, self.calibration.latency_s)
+        values = self.default_limits.for_kind(self.kind) | self.limits.model_dump(exclude_none=True)
+        return self.limits.model_copy(
+            update=values | {"hold_after_s": hold_s, "stop_after_s": stop_s}
+        )
 
     def identity(self) -> Any:
         """What taught data depends on, as JSON values: which unit this is, and its geometry."""

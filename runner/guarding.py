@@ -36,23 +36,12 @@ def real_devices(rig: RigFile, scenario: Scenario, wiring: Wiring) -> dict[str, 
             raise InputError(
                 f"the rig's {name} has {device.joint_count} joints, not {len(arm.joints)}"
             )
-        hold_s, stop_s = device.limits.ages_s(device.rate_hz, device.calibration.latency_s)
-        defaults = {
-            "hold_after_s": hold_s,
-            "stop_after_s": stop_s,
-            "speed_scale": device.limits.speed_scale or device.default_speed_scale,
-            "acceleration_rad_s2": device.limits.joint_acceleration_rad_s2,
-            "tilt_deg": device.limits.most_tilt_deg,
-            "speed_m_s": device.limits.top_speed_m_s,
-        }
         devices[name] = GuardedDevice(
             kind=device.kind,
             rate_hz=device.rate_hz,
             latency_s=device.calibration.latency_s,
             on_demand=device.on_demand,
-            limits=device.limits.model_copy(update=defaults).tightened(
-                scenario.limits.get(name, Limits())
-            ),
+            limits=device.enforced_limits().tightened(scenario.limits.get(name, Limits())),
             arm=arm,
         )
     return devices

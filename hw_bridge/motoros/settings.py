@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from ...core.settings import Integer, Number
+from ..safety.limits import Limits
 from ..settings import Calibration, DriverSettings, Host, Port, Rate
 
 Signal = Annotated[Integer, Field(ge=1, le=4096)]
@@ -38,7 +39,7 @@ class MotoRosArmSettings(MotoRosSettings):
     kind = "arm"
     driver_class = "twinyard.hw_bridge.motoros.arm:MotoRosArm"
     emulator_class = "twinyard.hw_bridge.motoros.emulator:ArmEmulator"
-    default_speed_scale = 0.1
+    default_limits = Limits(speed_scale=0.1)
 
     driver: Literal["motoros"]
     motion_port: Port = MOTION_PORT

@@ -7,12 +7,11 @@ from typing import ClassVar
 
 from ...core.clock import to_ns
 from ...core.messages import AttitudeTarget, Command, FlightState, HoldPosition, Message
-from .limiter import GuardedDevice, Violation
+from .limiter import GuardedDevice, StandingCommand, Violation
 
 LEAST_THRUST, MOST_THRUST = 0.5, 1.7  # Of the hover thrust.
 MOST_HOLDS, HOLDS_WINDOW_S = 4, 5.0  # Each handover jolts a slung load, and many build a swing.
 _HOLD_LIFE_NS = to_ns(0.5)
-_REPEAT_NS = to_ns(0.25)  # A tilt that nobody renews is a runaway, whatever its expiry says.
 
 
 class FlightLimiter:
@@ -25,12 +24,12 @@ class FlightLimiter:
     )
 
     def __init__(self, device: GuardedDevice, period_ns: int) -> None:
-        self._limits = limits = device.limits
-        self._tilt_rad = math.radians(limits.most_tilt_deg)
-        self._speed_m_s = limits.top_speed_m_s
+        self._limits, limits = device.limits, device.limits.for_kind("autopilot")
+        self._tilt_rad = math.radians(limits["tilt_deg"])
+        self._speed_m_s = limits["speed_m_s"]
         self._breach: str | None = None
         self._last: AttitudeTarget | None = None  # None while the autopilot has the aircraft.
-        self._repeat_until_ns = 0
+        self._standing = StandingCommand()
         self._holds_ns: deque[int] = deque(maxlen=MOST_HOLDS)
 
     @property
@@ -47,10 +46,7 @@ class FlightLimiter:
             self._breach = f"flies faster than {self._speed_m_s:g} m/s"
 
     def run(self, command: Command | None, now_ns: int) -> Command | None:
-        if command is not None:
-            self._repeat_until_ns = min(command.expires_ns, now_ns + _REPEAT_NS)
-        elif now_ns <= self._repeat_until_ns:
-            command = self._last
+        command = self._standing.renew(command, now_ns)
         if command is None or isinstance(command, HoldPosition):
             return self.stop(now_ns)
         if not isinstance(command, AttitudeTarget):
@@ -81,5 +77,6 @@ class FlightLimiter:
 
     def stop(self, now_ns: int) -> Command | None:
         """Hands back once. An aircraft that we never took over is left to its pilot."""
+        self._standing.forget()
         flying, self._last = self._last is not None, None
         return HoldPosition(expires_ns=now_ns + _HOLD_LIFE_NS) if flying else None

@@ -7,16 +7,21 @@ from typing import Literal
 from ...core.clock import to_ns, to_s
 from ...core.interfaces import Rig
 from ...core.messages import GUARD, Command, Commands, GuardStatus, Inbox
+from .base_limiter import BaseLimiter
+from .drone_limiter import DroneLimiter
 from .flight_limiter import FlightLimiter
 from .joint_limiter import JointLimiter
-from .limiter import GripperLimiter, GuardedDevice, Limiter, Violation
+from .limiter import GripperLimiter, GuardedDevice, Limiter, MagnetLimiter, Violation
 from .limits import Limits
 
 # By device kind. A kind that is not here takes no commands.
 LIMITERS: dict[str, type[Limiter]] = {
     "arm": JointLimiter,
     "gripper": GripperLimiter,
+    "magnet": MagnetLimiter,
+    "base": BaseLimiter,
     "autopilot": FlightLimiter,
+    "drone": DroneLimiter,
 }
 
 SETTLE_NS = to_ns(0.3)  # Devices lag their commands, so a stop is declared this long after.

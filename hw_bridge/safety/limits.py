@@ -7,9 +7,28 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from ...core.errors import InputError
-from ...core.settings import Number, Positive, Section, Triple
+from ...core.settings import NonNegative, Number, Positive, Section, Triple
 
 Age = Annotated[Positive, Field(le=60)]
+
+# By device kind, for the keys that are not simply off when left out.
+DEFAULTS: dict[str, dict[str, float]] = {
+    "arm": {"acceleration_rad_s2": 12.0},
+    "base": {
+        "speed_m_s": 1.5,
+        "turn_deg_s": 180.0,
+        "acceleration_m_s2": 1.0,
+        "turn_acceleration_deg_s2": 180.0,
+    },
+    "autopilot": {"tilt_deg": 30.0, "speed_m_s": 3.0},
+    "drone": {
+        "tilt_deg": 12.0,
+        "climb_m_s": 0.7,
+        "turn_deg_s": 100.0,
+        "ceiling_m": 3.0,
+        "speed_m_s": 3.0,
+    },
+}
 
 
 class Limits(Section):
@@ -20,7 +39,7 @@ class Limits(Section):
     stop_after_s: Age | None = None
     """Readings older than this stop it for good. Default: 1.5 s more than `hold_after_s`."""
     speed_scale: Annotated[Positive, Field(le=1)] | None = None
-    """The share of the data sheet's speeds. Default: 1, but 0.1 for a real arm."""
+    """The share of top speed. Default: 1; 0.1 for a real arm, 0.25 for a real base."""
     acceleration_rad_s2: Annotated[Positive, Field(le=1000)] | None = None
     """Of any joint, braking included. Default: 12."""
     joint_min_deg: tuple[Number, ...] | None = None
@@ -28,9 +47,21 @@ class Limits(Section):
     joint_max_deg: tuple[Number, ...] | None = None
     """Their other ends."""
     tilt_deg: Annotated[Positive, Field(le=60)] | None = None
-    """The most that an aircraft is told to tilt. Default: 30."""
+    """The most that an aircraft is told to tilt. Default: 30, but 12 for a `drone`."""
     speed_m_s: Positive | None = None
-    """An aircraft that flies faster than this is stopped. Default: 3."""
+    """A base's top speed; default 1.5. An aircraft that flies faster is stopped; default 3."""
+    sideways_m_s: NonNegative | None = None
+    """Of a base. With 0, as for a differential one, a sideways command stops the run."""
+    turn_deg_s: Positive | None = None
+    """The fastest turn. Default: 180 for a base, 100 for a `drone`."""
+    acceleration_m_s2: Annotated[Number, Field(ge=0.1, le=100)] | None = None
+    """Of a base, braking included. Default: 1."""
+    turn_acceleration_deg_s2: Annotated[Number, Field(ge=10, le=10_000)] | None = None
+    """Of a base, braking included. Default: 180."""
+    climb_m_s: Positive | None = None
+    """The fastest that a `drone` is told to rise or sink. Default: 0.7."""
+    ceiling_m: Annotated[Number, Field(ge=1, le=100)] | None = None
+    """A `drone` levels off at this height, and is stopped 0.5 m above it. Default: 3."""
     workspace_min_m: Triple | None = None
     """A corner of the box that an arm's tool point, in its base frame, or an aircraft stays in."""
     workspace_max_m: Triple | None = None
@@ -60,17 +91,13 @@ class Limits(Section):
             values[key] = tuple(map(pick, ours, theirs)) if is_list else pick(ours, theirs)
         return self.model_copy(update=values)
 
+    def for_kind(self, kind: str) -> dict[str, Any]:
+        """The keys that are set, over the defaults of this kind of device."""
+        return DEFAULTS.get(kind, {}) | self.model_dump(exclude_none=True)
+
     @property
     def joint_acceleration_rad_s2(self) -> float:
-        return self.acceleration_rad_s2 or 12.0
-
-    @property
-    def most_tilt_deg(self) -> float:
-        return self.tilt_deg or 30.0
-
-    @property
-    def top_speed_m_s(self) -> float:
-        return self.speed_m_s or 3.0
+        return self.acceleration_rad_s2 or DEFAULTS["arm"]["acceleration_rad_s2"]
 
     def in_workspace(self, position_m: Sequence[float]) -> bool:
         low = self.workspace_min_m or (-math.inf,) * 3
