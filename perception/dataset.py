@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,8 @@ from ..core.images import read_image, write_image
 from ..core.labels import BoxedFrame, LabelledFrame
 
 ANNOTATIONS = "annotations.json"
+
+Index = TypeVar("Index", bound=BaseModel)
 
 
 class _Info(BaseModel):
@@ -166,11 +168,10 @@ def _add_picture(coco: _Coco, folder: Path, rgb: Image) -> int:
     return index
 
 
-def _read(folder: Path, name: str) -> tuple[list[_Picture], list[_Annotation]]:
-    """Every picture, and the annotations of the category `name`."""
-    path = folder / ANNOTATIONS
+def read_index(path: Path, form: type[Index]) -> Index:
+    """The JSON file that lists a data set."""
     try:
-        coco = _Coco.model_validate_json(path.read_text(encoding="utf-8-sig"))
+        return form.model_validate_json(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(
             f"{path}: {error.strerror}; make one with `twinyard model dataset`"
@@ -180,6 +181,12 @@ def _read(folder: Path, name: str) -> tuple[list[_Picture], list[_Annotation]]:
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+
+
+def _read(folder: Path, name: str) -> tuple[list[_Picture], list[_Annotation]]:
+    """Every picture, and the annotations of the category `name`."""
+    path = folder / ANNOTATIONS
+    coco = read_index(path, _Coco)
     wanted = {category.id for category in coco.categories if category.name == name}
     if not wanted or not coco.images:
         raise InputError(f"{path}: it has no images of the category {name!r}")
