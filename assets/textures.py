@@ -22,6 +22,12 @@ def ground_texture(rng: np.random.Generator) -> Image:
     return families[rng.integers(len(families))](rng)
 
 
+def floor_texture(rng: np.random.Generator) -> Image:
+    """A metre or two of a floor indoors. No network is ever trained on these."""
+    families = (floorboards, carpet, terrazzo, paving, concrete)
+    return families[rng.integers(len(families))](rng)
+
+
 def training_texture(rng: np.random.Generator) -> Image:
     """An abstract pattern, varied enough that a network learns to ignore what is behind a part."""
     families: tuple[Callable[[np.random.Generator], Image], ...]
@@ -93,6 +99,26 @@ def paving(rng: np.random.Generator) -> Image:
     slabs = rng.uniform(0.85, 1.1, (8, 8, 1)) * rng.uniform(120, 180) * (1.0, 0.95, 0.9)
     joints = (y % 32 < 2) | (x % 32 < 2)
     return _to_image(np.where(joints[..., None], 70.0, slabs[y // 32, x // 32]))
+
+
+def floorboards(rng: np.random.Generator) -> Image:
+    y, x = np.mgrid[:SIZE, :SIZE]
+    x = (x + rng.integers(0, SIZE, 16)[y // 16]) % SIZE
+    shade = rng.uniform(0.8, 1.1, (16, 2))[y // 16, x // 128] + rng.normal(0, 0.03, (SIZE, 1))
+    shade[(y % 16 == 0) | (x % 128 == 0)] *= 0.6
+    return _to_image(shade[..., None] * rng.uniform(90, 215) * np.array((1.0, 0.76, 0.52)))
+
+
+def carpet(rng: np.random.Generator) -> Image:
+    squares = np.kron(rng.uniform(0.88, 1.12, (4, 4)), np.ones((SIZE // 4, SIZE // 4)))
+    shade = squares + rng.normal(0, 0.09, (SIZE, SIZE))
+    return _to_image(shade[..., None] * rng.uniform(45, 160) * rng.uniform(0.6, 1.0, 3))
+
+
+def terrazzo(rng: np.random.Generator) -> Image:
+    chips = np.digitize(_clouds(rng, 64), (-1.0, 1.1))
+    palette = np.array([[0.45], [1.0], [1.15]]) * rng.uniform(0.88, 1.0, (3, 3))
+    return _to_image(rng.uniform(150, 225) * palette[chips])
 
 
 def _scattered_shapes(rng: np.random.Generator) -> Image:

@@ -1,7 +1,7 @@
 """Labelled frames on disk: a folder of images and one COCO file, of keypoints or boxes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
+from ..assets.skeleton import Skeleton
 from ..core.arrays import Array, Image
 from ..core.errors import InputError
 from ..core.images import read_image, write_image
-from ..core.labels import BoxedFrame, LabelledFrame
+from ..core.labels import BoxedFrame, Figure, LabelledFrame, SkeletonFrame
 
 ANNOTATIONS = "annotations.json"
 
@@ -77,25 +78,53 @@ class BoxedExample:
         return read_image(self.path)
 
 
+@dataclass(frozen=True)
+class SkeletonExample:
+    path: Path
+    figures: Sequence[Figure]  # Kind by kind, each in the order of the file.
+
+    def read(self) -> Image:
+        return read_image(self.path)
+
+
 def write_dataset(folder: Path, name: str, points: int, frames: Iterable[LabelledFrame]) -> None:
     category = _Category(id=1, name=name, keypoints=[str(index) for index in range(points)])
     with _writing(folder, category) as coco:
         for frame in frames:
             index = _add_picture(coco, folder, frame.rgb)
             if frame.seen.any():
-                corner_based = frame.points_px + 0.5  # COCO counts from the image's corner.
-                size = np.ptp(corner_based, axis=0)
-                keypoints = np.column_stack([corner_based, frame.seen + 1])
-                annotation = _Annotation(
-                    id=index,
-                    image_id=index,
-                    category_id=1,
-                    bbox=(*corner_based.min(axis=0), *size),
-                    area=size.prod(),
-                    keypoints=keypoints.round(4).ravel().tolist(),
-                    num_keypoints=points,
-                )
-                coco.annotations.append(annotation)
+                coco.annotations.append(_keypoints(index, index, 1, frame.points_px, frame.seen))
+
+
+def write_skeleton_dataset(
+    folder: Path, skeletons: Sequence[Skeleton], frames: Iterable[SkeletonFrame]
+) -> None:
+    categories = {
+        kind.name: _Category(id=number, name=kind.name, keypoints=list(kind.keypoints))
+        for number, kind in enumerate(skeletons, 1)
+    }
+    with _writing(folder, *categories.values()) as coco:
+        for frame in frames:
+            index = _add_picture(coco, folder, frame.rgb)
+            for figure in frame.figures:
+                ids = len(coco.annotations) + 1, index, categories[figure.kind].id
+                coco.annotations.append(_keypoints(*ids, figure.points_px, figure.seen))
+
+
+def _keypoints(
+    number: int, image: int, category: int, points_px: Array, seen: NDArray[np.bool_]
+) -> _Annotation:
+    corner_based = points_px + 0.5  # COCO counts from the image's corner.
+    size = np.ptp(corner_based, axis=0)
+    return _Annotation(
+        id=number,
+        image_id=image,
+        category_id=category,
+        bbox=(*corner_based.min(axis=0), *size),
+        area=size.prod(),
+        keypoints=np.column_stack([corner_based, seen + 1]).round(4).ravel().tolist(),
+        num_keypoints=len(points_px),
+    )
 
 
 def write_boxed_dataset(folder: Path, name: str, frames: Iterable[BoxedFrame]) -> None:
@@ -136,6 +165,23 @@ def read_dataset(folder: Path, name: str, points: int) -> list[Example]:
     return [Example(folder / p.file_name, row[:, :2] - 0.5, row[:, 2] == 2) for p, row in rows]
 
 
+def read_skeleton_dataset(folder: Path, skeletons: Sequence[Skeleton]) -> list[SkeletonExample]:
+    figures = defaultdict(list)
+    for kind in skeletons:
+        pictures, annotations = _read(folder, kind.name)
+        for annotation in annotations:
+            count, flags = len(kind.keypoints), annotation.keypoints[2::3]
+            if len(annotation.keypoints) != 3 * count or not all(flags):
+                raise InputError(
+                    f"{folder / ANNOTATIONS}: annotation {annotation.id} needs a place for each "
+                    f"of {count} keypoints; flag hidden ones with 1"
+                )
+            rows = np.reshape(annotation.keypoints, (count, 3))
+            figure = Figure(kind.name, rows[:, :2] - 0.5, rows[:, 2] == 2)
+            figures[annotation.image_id].append(figure)
+    return [SkeletonExample(folder / p.file_name, figures[p.id]) for p in pictures]
+
+
 def read_boxed_dataset(folder: Path, name: str) -> list[BoxedExample]:
     pictures, annotations = _read(folder, name)
     labels = defaultdict(list)
@@ -151,9 +197,9 @@ def read_boxed_dataset(folder: Path, name: str) -> list[BoxedExample]:
 
 
 @contextmanager
-def _writing(folder: Path, category: _Category) -> Iterator[_Coco]:
+def _writing(folder: Path, *categories: _Category) -> Iterator[_Coco]:
     info = _Info(description="Rendered frames, labelled by the simulator.")
-    coco = _Coco(info=info, categories=[category])
+    coco = _Coco(info=info, categories=list(categories))
     (folder / "images").mkdir()
     yield coco
     (folder / ANNOTATIONS).write_text(coco.model_dump_json(), encoding="utf-8")
