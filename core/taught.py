@@ -1,9 +1,10 @@
-"""What teaching leaves for the controller: joint readings and goal images."""
+"""What teaching leaves for the controller: joint readings, goal images and a map."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .arrays import Array, Image
+from .taught_map import RouteMap
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,4 +20,5 @@ class Waypoint:
 class Taught:
     made_on: str  # The identity of the rig.
     joints_rad: Mapping[str, Array]  # By waypoint.
-    images: Mapping[str, Image]  # By waypoint.
+    images: Mapping[str, Image]  # By waypoint, or by landmark.
+    route_map: RouteMap | None = None
