@@ -1,15 +1,14 @@
 """The perception stage that reports a marker detector's boxes."""
 
-from pathlib import Path
-
 import numpy as np
 
 from ..core.messages import Detections, Frame
 from .detection.detector import MarkerDetector
+from .model_source import ModelSource
 
 
 class MarkerStage:
-    def __init__(self, model: Path, camera: str, latency_ns: int) -> None:
+    def __init__(self, model: ModelSource, camera: str, latency_ns: int) -> None:
         self.camera = camera
         self.latency_ns = latency_ns
         self._detector = MarkerDetector(model)

@@ -1,12 +1,16 @@
 """The recipe for the detector of any marker on the ground."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from ..assets.marker import Marker
+from ..core.arrays import Image
 from ..perception.dataset import BoxedExample, read_boxed_dataset, write_boxed_dataset
+from ..perception.detection.detector import MarkerDetector
 from ..perception.detection.evaluation import evaluate
+from ..perception.onnx_model import Tensors
 from ..perception.pruning_goal import PruningGoal
 from ..sim.marker_frames import AerialViews, marker_frames
 from .models import Progress, reported
@@ -55,6 +59,13 @@ class MarkerRecipe:
         examples = self._examples(data)
         counted = reported(examples, "evaluating", len(examples), progress)
         return evaluate(model, self.marker.name, counted)
+
+    def predictor(self, model: Path) -> Callable[[Image], Tensors]:
+        detector = MarkerDetector(model)
+        return lambda rgb: dict(zip(("boxes", "scores"), detector.detect(rgb), strict=True))
+
+    def score(self, metrics: Mapping[str, float]) -> float:
+        return metrics["map"]
 
     def _examples(self, data: Path) -> list[BoxedExample]:
         return read_boxed_dataset(data, self.marker.name)

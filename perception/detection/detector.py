@@ -1,7 +1,6 @@
 """Runs a marker's trained network on an image."""
 
 import math
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,10 +9,11 @@ from numpy.typing import NDArray
 from ...core.arrays import Array, Image
 from ...core.errors import InputError
 from ..crops import Crop, Grey, Tensor, to_points, to_xy
-from ..onnx_model import OnnxModel
+from ..model_source import ModelSource, open_networks
 from .symmetry import centered
 
-MODEL_FILE = "detector.onnx"
+NETWORK = "detector"
+MODEL_FILE = f"{NETWORK}.onnx"
 STRIDE = 8  # Of the output's cells, in the network's pixels.
 THRESHOLD = 0.7
 
@@ -22,11 +22,13 @@ _VOTING_SHARE = 0.5  # Cells that score this share of the best one help to place
 
 
 class MarkerDetector:
-    def __init__(self, folder: Path, threshold: float = THRESHOLD, *, refine: bool = True) -> None:
+    def __init__(
+        self, source: ModelSource, threshold: float = THRESHOLD, *, refine: bool = True
+    ) -> None:
         """With `refine`, a symmetric marker's boxes are centred on its edges in the full image."""
-        self.model = OnnxModel(folder / MODEL_FILE)
+        (self.model,) = open_networks(source, NETWORK)
         if not {"marker", "shrink"} <= self.model.metadata.keys():
-            raise InputError(f"{folder / MODEL_FILE}: this model is not a marker's detector")
+            raise InputError(f"{source}: this model is not a marker's detector")
         self.marker = self.model.metadata["marker"]
         self.shrink = float(self.model.metadata["shrink"])
         self.threshold = threshold

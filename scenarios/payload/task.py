@@ -3,18 +3,19 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import DirectoryPath, Field
+from pydantic import Field
 
 from ...controllers.payload.settings import PayloadSettings
 from ...core.settings import NonNegative, Section
+from ...perception.model_choice import ModelChoice
 from ...sim.payload.settings import PayloadDevices, PayloadWorld
 from ..schema import Scenario
 from ..task import Metric, Task
 
 
 class PayloadPerception(Section):
-    helipad_model: DirectoryPath | None = None
-    """A folder made by `twinyard model train` or `prune`, in place of the shipped model."""
+    helipad_model: ModelChoice = None
+    """A folder made by `twinyard model train` or `prune`, or `servers`, in place of the shipped one."""
     latency_s: Annotated[NonNegative, Field(le=10)] = 0.01
     """The processing time that simulation charges for each frame."""
 

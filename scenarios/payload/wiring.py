@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ...assets.shipped import shipped_model
 from ...controllers.payload.controller import DETECTOR, PayloadController
 from ...core.clock import NS_PER_S, to_ns
 from ...core.interfaces import Stage
 from ...core.kinematics import SerialArm
 from ...core.taught import Taught, Waypoint
+from ...perception.model_source import Models
 from ...sim.payload.field import build_field
 from ...sim.rig import SimRig
 from ..task import Scorer
@@ -24,11 +24,11 @@ class PayloadWiring:
         self.arms: Mapping[str, SerialArm] = {}
         self.period_ns = int(NS_PER_S / scenario.controller.rate_hz)
         self._searches = scenario.controller.mission.kind == "search"
-        self._model = scenario.perception.helipad_model or shipped_model("helipad")
+        self.models = Models(helipad=scenario.perception.helipad_model)
 
     @property
     def model_files(self) -> Sequence[Path]:
-        return sorted(self._model.glob("*.onnx")) if self._searches else []
+        return self.models.files if self._searches else []
 
     def teach_in_simulation(self) -> Taught:
         return Taught(made_on="simulation", joints_rad={}, images={})
@@ -42,7 +42,7 @@ class PayloadWiring:
         from ...perception.marker_stage import MarkerStage
 
         latency_ns = to_ns(self._scenario.perception.latency_s)
-        return {DETECTOR: MarkerStage(self._model, "down_camera", latency_ns)}
+        return {DETECTOR: MarkerStage(self.models["helipad"], "down_camera", latency_ns)}
 
     def controller(self, taught: Taught) -> PayloadController:
         return PayloadController(self._scenario.controller, self.period_ns)
