@@ -73,7 +73,7 @@ class Recording:
         raise InputError(f"{self.path}: is not a Twinyard recording")
 
     def template(self, overrides: Sequence[str] = ()) -> Template:
-        return load(self.folder / SCENARIO, overrides)
+        return load(self.folder / SCENARIO, overrides, trusted=False)
 
     def taught(self) -> Taught:
         return load_taught(self.folder / TAUGHT)
