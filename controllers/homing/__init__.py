@@ -1,0 +1,1 @@
+"""Flies a map of landmarks, and learns to anticipate."""

@@ -1,0 +1,121 @@
+"""The metrics of a homing run."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from ...core.arrays import Array
+from ...core.clock import Ticker, to_ns, to_s
+from ...core.interfaces import Tick
+from ...core.level_pose import LevelPose
+from ...sim.bullet import bullet
+from ...sim.homing.drone import SimDrone
+from ...sim.rig import SimRig
+from ..task import COLLISION_N, Metrics
+
+ARRIVED_M, ARRIVED_RAD = 0.15, math.radians(5)
+_ELSEWHERE_M = 0.6
+_NEAR_M = 0.5
+_ONE_STRIKE_NS = to_ns(0.5)
+_SAMPLE_RATE_HZ = 15
+
+
+class MissionLog:
+    """What the controller says of itself. The image error needs no truth."""
+
+    def __init__(self) -> None:
+        self.series: dict[str, list[float]] = defaultdict(list)
+        self._arrival_ns: int | None = None
+        self._edges, self._under_way = 0, False
+
+    def observe(self, tick: Tick) -> None:
+        if self._arrival_ns is None and tick.decision.state == "arrived":
+            self._arrival_ns = tick.now_ns
+        signals = tick.decision.signals
+        for name, value in signals.items():
+            if name.startswith(("practice_", "trial_", "shut")):
+                self.series[name].append(float(value))
+        self._under_way &= "shut" not in signals
+        self._edges += self._under_way and "reached" in signals
+        self._under_way = "manoeuvre" in signals or (self._under_way and "reached" not in signals)
+
+    def metrics(self) -> Metrics:
+        series = self.series
+        metrics: Metrics = {"edges_flown": self._edges, "replans": len(series["shut"])}
+        if self._arrival_ns is not None:
+            metrics["arrival_time_s"] = to_s(self._arrival_ns)
+        for what in ("error_px", "feedback_pct"):
+            metrics[f"first_{what}"] = next(iter(series[f"practice_{what}"]), None)
+        if errors := series["trial_error_px"]:
+            metrics["trial_error_px"] = math.sqrt(fmean(each**2 for each in errors))
+            metrics["trial_feedback_pct"] = fmean(series["trial_feedback_pct"])
+        return metrics
+
+
+class ArrivalScorer:
+    """`names` are the map's landmarks, which the signal `reached` counts through."""
+
+    def __init__(
+        self, truth: SimRig, poses: Mapping[str, LevelPose], names: Sequence[str], goal: str
+    ) -> None:
+        drone = truth.devices["drone"]
+        assert isinstance(drone, SimDrone)
+        self._world, self._drone = truth.world, drone
+        self._poses, self._names, self._claimed = poses, names, goal
+        self._goal = poses[goal]
+        self._bodies = [truth.world.handles[name].body for name in ("drone", "building")]
+        self._ticker = Ticker(_SAMPLE_RATE_HZ)
+        self._arrival: Metrics = {}
+        self._false_arrivals = self._collisions = 0
+        self._struck_ns = -_ONE_STRIKE_NS
+        self._clearance_m = _NEAR_M
+        self._signals: dict[str, float | Array] = {}
+        truth.world.after_step.append(self._note_strikes)
+
+    def observe(self, tick: Tick) -> None:
+        pose, self._signals = self._drone.airframe.pose, {}
+        if (index := tick.decision.signals.get("reached")) is not None and self._names:
+            self._claimed = self._names[int(index)]
+            place = self._poses.get(self._claimed)
+            self._false_arrivals += place is None or pose.distance(place) > _ELSEWHERE_M
+        if tick.decision.state == "arrived" and not self._arrival:
+            goal = self._poses.get(self._claimed, self._goal)  # An operator may have changed it.
+            distance, angle = pose.distance(goal), pose.angle(goal)
+            self._arrival = {
+                "arrived": distance <= ARRIVED_M and angle <= ARRIVED_RAD,
+                "position_error_mm": 1e3 * distance,
+                "heading_error_deg": math.degrees(angle),
+            }
+        if self._ticker.fires(tick.now_ns):
+            self._signals = {"true_distance_mm": 1e3 * pose.distance(self._goal)}
+            if self._drone.phase == "flying":
+                points = bullet.getClosestPoints(
+                    *self._bodies, self._clearance_m, physicsClientId=self._world.client
+                )
+                self._clearance_m = max(0.0, min([self._clearance_m, *(p[8] for p in points)]))
+
+    def _note_strikes(self) -> None:
+        for force in self._world.contacts().values():
+            x, y, z = force.tolist()
+            resting = self._drone.phase != "flying" and self._drone.airframe.z < 0.2
+            # The floor may bear it as it starts and lands, but not catch it in a fall.
+            if math.hypot(x, y, z) > COLLISION_N and not (resting and self._is_gentle(x, y, z)):
+                self._collisions += self._world.now_ns - self._struck_ns >= _ONE_STRIKE_NS
+                self._struck_ns = self._world.now_ns
+
+    def _is_gentle(self, x: float, y: float, z: float) -> bool:
+        """A touchdown at under 0.6 m/s, with no more sideways force than friction gives."""
+        return abs(z) < 35 and math.hypot(x, y) < 0.5 * abs(z)
+
+    def signals(self) -> dict[str, float | Array]:
+        return self._signals
+
+    def metrics(self) -> Metrics:
+        return {
+            "arrived": False,
+            "false_arrivals": self._false_arrivals,
+            "collisions": self._collisions,
+            "clearance_mm": 1e3 * self._clearance_m,
+            **self._arrival,
+        }

@@ -1,0 +1,1 @@
+"""The AR.Drone in a building."""
