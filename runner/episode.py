@@ -1,15 +1,17 @@
 """The one loop: read, perceive, decide, write, advance."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import TracebackType
 from typing import Literal, Self
 
 from ..core.arrays import Array
 from ..core.clock import to_ns
+from ..core.errors import InputError
 from ..core.interfaces import Controller, Decision, Rig, Tick
 from ..core.messages import GUARD, GuardStatus, Inbox
 from ..core.taught import Taught
+from ..core.typed_file import suggestion
 from ..scenarios.schema import Scenario
 from ..scenarios.task import Metrics, SignalSource, Task, Wiring
 from ..sim.faults import FaultyRig
@@ -45,7 +47,7 @@ class Episode:
     def __init__(
         self, task: Task, scenario: Scenario, assemble: Callable[[Scenario, Wiring], Assembly]
     ) -> None:
-        self.task = task
+        self.task = self._task = task
         self._assemble = assemble
         self.extra_cameras: frozenset[str] = frozenset()  # Read though no stage needs them.
         self._start(scenario)
@@ -60,6 +62,8 @@ class Episode:
         self.wiring = self.task.wire(scenario)
         self.parts = self._assemble(scenario, self.wiring)
         try:
+            if (truth := self.parts.truth) is not None:  # With this run's bodies, by name.
+                self.task = replace(self._task, bodies=self._task.bodies_among(truth.world.handles))
             self.controller: Controller = self.wiring.controller(self.parts.taught)
             self.events = EventPlayer(scenario, self.wiring, self.controller, self.parts.truth)
             self._scorers = self.wiring.scorers(self.parts.truth)
@@ -100,6 +104,10 @@ class Episode:
     def cameras_for(self, decision: Decision) -> frozenset[str]:
         """Those that its stages read."""
         stages, kinds = self.parts.perception.stages, self.task.devices
+        for name in set(decision.stages) - stages.keys():
+            raise InputError(
+                f"the controller asks for an unknown stage {name!r} {suggestion(name, stages)}"
+            )
         read = (device for name in decision.stages for device in devices_of(stages[name]))
         return frozenset(device for device in read if kinds[device] == "camera")
 

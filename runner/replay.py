@@ -11,9 +11,11 @@ from ..core.clock import to_s
 from ..core.errors import InputError
 from ..core.interfaces import Decision, Stage, Tick
 from ..core.messages import Inbox, Message
+from ..scenarios.loader import load
 from .events import EventPlayer
 from .recording.reader import Recording
 from .regression.comparison import Difference
+from .run_folder import SCENARIO
 from .stage_feed import StageFeed
 
 TOLERANCE = 1e-6
@@ -46,7 +48,7 @@ def replay(
     if not 0 <= tolerance < np.inf:
         raise InputError(f"the tolerance should be a finite number from 0 up, got {tolerance}")
     recording = Recording(run)
-    template, taught = recording.template(overrides), recording.taught()
+    template, taught = load(recording.folder / SCENARIO, overrides), recording.taught()
     scenario = template.draw()
     wiring = template.task.wire(scenario)
     controller = EventPlayer(scenario, wiring, wiring.controller(taught))

@@ -17,7 +17,7 @@ class Perception(Protocol):
     def stages(self) -> Mapping[str, Stage]: ...
 
     def exchange(self, now_ns: int, readings: Inbox, decision: Decision) -> Inbox:
-        """Hand new frames to the stages that the decision runs, and return the results that are ready."""
+        """Hand new frames to the stages that the decision runs; return the results now ready."""
 
     def close(self) -> None: ...
 

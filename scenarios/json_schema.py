@@ -30,6 +30,11 @@ def scenario_schema(task: Task) -> dict[str, Any]:
         name: {"description": metric.description, "anyOf": [requirement, _NULL]}
         for name, metric in task.metrics.items()
     }
+    section = type(task.scenario_type.model_fields["controller"].default)
+    keys = schema["$defs"][section.__name__]["properties"]
+    keys["method"] = {"anyOf": [keys["method"], {"type": "string", "pattern": ":"}]}
+    keys["parameters"] = {"type": ["object", "null"], "description": "Of your own controller."}
+    keys["file"] = {"type": ["string", "null"], "description": "Where its module is."}
     kinds = [_draft_7(_bare(model.model_json_schema())) for model in KINDS.values()]
     schema["$defs"]["Distribution"] = {"anyOf": kinds}
     return schema

@@ -11,8 +11,10 @@ from ..core.errors import InputError
 from ..core.field_types import FieldType
 from ..core.typed_file import anchor_paths, causes, refusal, suggestion
 from ..core.yaml_file import Key, Node, dotted
+from .calibrated_cameras import with_calibrations
 from .distributions import KINDS, Distribution
 from .layers import defaults, is_distribution, merged, overridden, read_chain
+from .own_method import KEYS, OwnMethod, method_in, own_method, task_with
 from .registry import find_scenario, get_task
 from .schema import Requirement, Scenario
 from .task import Task
@@ -31,10 +33,12 @@ class Template:
     tree: Node  # All layers merged. Each value knows the file and line that stated it.
     distributions: Mapping[str, Distribution]  # By dotted key.
     keys: Mapping[str, Key]  # The parts of each of those keys.
+    own: OwnMethod | None = None  # The user's controller, if it names one.
 
     @property
     def task(self) -> Task:
-        return get_task(self.tree.value["task"].value)
+        name = self.tree.value["task"].value
+        return task_with(name, self.own) if self.own else get_task(name)
 
     @property
     def seed(self) -> int:
@@ -76,7 +80,8 @@ class Template:
         model = self.task.scenario_type
         try:
             # The context lets a section check its device, body and state names against the task.
-            return model.model_validate(data, context={"task": self.task})
+            context = None if self.own and not self.own.trusted else {"task": self.task}
+            return model.model_validate(data, context=context)
         except ValidationError as error:
             problems = causes(error, model, self.tree)
         for key in problems:
@@ -85,17 +90,27 @@ class Template:
         raise refusal(self.tree, problems)
 
 
-def load(scenario: str | Path, overrides: Sequence[str] = ()) -> Template:
-    """Read and check a file or a shipped name. Each override is `KEY=VALUE`, as for `--set`."""
+def load(scenario: str | Path, overrides: Sequence[str] = (), *, trusted: bool = True) -> Template:
+    """Read and check a file or a shipped name. Each override is `KEY=VALUE`, as for `--set`.
+
+    A controller of the user's own is imported, unless the file is not `trusted` and only viewed.
+    """
     name, path = find_scenario(str(scenario))
     layers = read_chain(path)
     task = _task_of(layers)
+    *earlier, tree = _merging(task, layers, overrides)
+    if own := own_method(tree, [layer.place.folder for layer in reversed(layers)], trusted=trusted):
+        try:
+            task = task_with(task.name, own)
+        except InputError as error:
+            raise refusal(tree, {("controller", "method"): str(error)}) from error
+        *_, tree = _merging(task, layers, overrides)
+        found_at = Node(own.file and str(own.file), tree.place)
+        tree.value["controller"].value["file"] = found_at
+    elif any(map(method_in, earlier)):  # Set aside for a built-in method, as a sweep does.
+        for key in KEYS:
+            tree.value["controller"].children().pop(key, None)
     kind = FieldType.of(task.scenario_type)
-    tree = Node.of(defaults(task.scenario_type), layers[-1].place)
-    for layer in layers:
-        tree = merged(tree, layer, kind)
-    for override in overrides:
-        tree = overridden(tree, override, kind)
     tree = anchor_paths(Node(tree.value, layers[-1].place), kind)
     _check_metric_names(tree, task)
     found = dict(_distributions(tree, tree, (), kind))
@@ -108,11 +123,22 @@ def load(scenario: str | Path, overrides: Sequence[str] = ()) -> Template:
         tree=tree,
         distributions={dotted(key): each for key, each in found.items()},
         keys={dotted(key): key for key in found},
+        own=own,
     )
     for values in _corners(template.distributions):
         checked = template._scenario(values)
     _check_bounds(checked.require, tree, task)
     return template
+
+
+def _merging(task: Task, layers: Sequence[Node], overrides: Sequence[str]) -> Iterator[Node]:
+    """The tree after each layer and each override."""
+    kind = FieldType.of(task.scenario_type)
+    tree = Node.of(defaults(task.scenario_type), layers[-1].place)
+    for layer in layers:
+        yield (tree := with_calibrations(merged(tree, layer, kind), tree, kind))
+    for override in overrides:
+        yield (tree := with_calibrations(overridden(tree, override, kind), tree, kind))
 
 
 def _task_of(layers: Sequence[Node]) -> Task:

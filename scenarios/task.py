@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import fnmatch
 import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, cast, runtime_checkable
 
 if TYPE_CHECKING:
     from ..core.arrays import Array
@@ -96,17 +97,26 @@ class Task:
     metrics: Mapping[str, Metric]
     states: tuple[str, ...]  # Mission states, in their usual order.
     devices: Mapping[str, DeviceKind]
-    bodies: tuple[str, ...]  # Those recorded as truth; faults may push them.
+    bodies: tuple[str, ...]  # Recorded as truth; faults may push them. `brick_*` stands for many.
     wiring_class: str  # As `module:Class`; it takes the scenario.
     movable: tuple[str, ...] = ()  # Anchored bodies, whose mounts events may move.
     drivers: Mapping[str, str] = field(default_factory=dict)  # To emulate; default: by kind.
     models: Mapping[str, str] = field(default_factory=dict)  # Each recipe, as `module:NAME`.
     presentation_name: str | None = None  # Its `Presentation`, as `module:NAME`.
     env_class: str | None = None  # Its `EnvDescription`; takes the scenario and `period_ns`.
+    predictor_class: str = "twinyard.scenarios.fitting:Replayed"  # For `calibrate twin`.
+    own_controller: type | None = None  # Set by the loader, if the scenario names one.
 
     def wire(self, scenario: Scenario) -> Wiring:
+        if ":" in scenario.controller.method:
+            from .own_controller import OwnWiring
+
+            return cast("Wiring", OwnWiring(self.own_controller, scenario))
         wiring: Wiring = pkgutil.resolve_name(self.wiring_class)(scenario)
         return wiring
+
+    def bodies_among(self, links: Collection[str]) -> tuple[str, ...]:
+        return tuple(name for each in self.bodies for name in fnmatch.filter(links, each))
 
     def presentation(self) -> Presentation:
         from .presentation import Presentation

@@ -1,5 +1,6 @@
 """Scenario sections for the simulated devices and light. Light to import."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -43,6 +44,8 @@ class CameraSettings(DeviceSettings):
     """Frames a second."""
     latency_s: Delay = 0.06
     """From exposure to delivery."""
+    calibration_file: Path | None = None
+    """A ROS or OpenCV calibration, which sets the size and the lens. Keys beside it win."""
     width_px: Pixels = 640
     height_px: Pixels = 480
     model: Literal["pinhole", "fisheye"] = "pinhole"

@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from ...core.errors import InputError
 from ...scenarios.loader import Template
+from ...scenarios.own_code import files_beside
 from ..provenance import model_hashes, versions
 from ..run import Run
 from .crew import IDLE_LIFE_S, Order, Reply
@@ -28,15 +29,20 @@ def provenance(templates: Sequence[Template]) -> dict[str, str]:
     """What results depend on beside the scenario's values and the seed."""
     root = __name__.partition(".")[0]
     facts, packages = dict(versions()), {f"{root}.{name}" for name in _FOLDERS}
+    own_files: list[Path] = []
     for index, template in enumerate(templates):
         scenario = template.draw()
         facts |= _models_fact(index, model_hashes(template.task.wire(scenario).model_files))
         facts[f"input files of variant {index}"] = _files_digest(_files_in(scenario.model_dump()))
-        references = template.task.wiring_class, scenario.controller.method
+        references = [template.task.wiring_class]
+        if template.own and template.own.file:
+            own_files += files_beside(template.own.file)
+        else:
+            references.append(scenario.controller.method)
         packages |= {each.partition(":")[0].partition(".")[0] for each in references if ":" in each}
     sources = [path for name in sorted(packages - {root}) for path in _sources(name)]
     runner = sorted(Path(__file__).parents[1].glob("*.py"))
-    return facts | {"code": _files_digest([*sources, *runner])}
+    return facts | {"code": _files_digest([*sources, *runner, *own_files])}
 
 
 def _models_fact(variant: int, hashes: Mapping[str, str]) -> dict[str, str]:

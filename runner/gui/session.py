@@ -144,7 +144,7 @@ class Session:
             for key, value in changes.items()
         ]
         template = load(self._first.name, [*self._first.overrides, *sets])
-        if template.task is not self._first.task:
+        if template.task.name != self._first.task.name:
             raise InputError(f"{template.name} is now of another task; start the GUI again")
         run = _start(template, seed, None, beside=self._out)
         if self.summary is None:

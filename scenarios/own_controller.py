@@ -1,0 +1,128 @@
+"""Puts a user's controller in the place of a task's own."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.interfaces import Controller, Decision, Stage
+from ..core.kinematics import SerialArm
+from ..core.messages import Command, Inbox
+from ..core.taught import Taught
+from .own_code import blamed_on
+from .own_method import KEYS
+from .registry import get_task
+from .schema import Scenario
+from .task import Wiring
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """All that a controller is told, besides its own parameters."""
+
+    period_ns: int
+    settings: Any  # The task's keys of the scenario's `controller` section.
+    taught: Taught
+    arms: Mapping[str, SerialArm]  # By device, from data sheets.
+    built_in: Callable[[], Controller]  # Makes the task's default controller, to wrap or amend.
+
+
+class OwnWiring:
+    """The task's wiring for its default method, but for the controller and any stages it adds."""
+
+    def __init__(self, controller_class: Any, scenario: Scenario) -> None:
+        self._class = controller_class
+        self._settings: Any = scenario.controller
+        task = get_task(scenario.task)
+        self._default: Any = task.scenario_type.model_fields["controller"].default
+        stated = dict(scenario) | {"controller": self._for_task(self._settings)}
+        self._wiring: Wiring = task.wire(task.scenario_type.model_construct(**stated))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._wiring, name)
+
+    def stages(self, taught: Taught) -> Mapping[str, Stage]:
+        stages = dict(self._wiring.stages(taught))
+        if hasattr(self._class, "stages"):
+            with blamed_on(self._settings.file):
+                stages |= self._class.stages(self._settings.parameters, self._setup(taught, []))
+        return stages
+
+    def controller(self, taught: Taught) -> Controller:
+        if self._class is None:
+            raise InputError(f"{self._settings.method} was loaded for viewing, and cannot run")
+        built_in: list[Controller] = []
+        with blamed_on(self._settings.file):
+            own = self._class(self._settings.parameters, self._setup(taught, built_in))
+
+        def tune(settings: Any) -> None:
+            own.parameters = settings.parameters
+            for_task = self._for_task(settings)
+            for each in built_in:
+                if getattr(each, "settings", for_task) != for_task:
+                    each.settings = for_task  # type: ignore[attr-defined]
+
+        return _Checked(own, self._settings, tune)
+
+    def _setup(self, taught: Taught, made: list[Controller]) -> Setup:
+        def built_in() -> Controller:
+            made.append(self._wiring.controller(taught))
+            return made[-1]
+
+        return Setup(
+            period_ns=self._wiring.period_ns,
+            settings=self._for_task(self._settings),
+            taught=taught,
+            arms=self._wiring.arms,
+            built_in=built_in,
+        )
+
+    def _for_task(self, settings: Any) -> Any:
+        shared = {key: value for key, value in settings if key not in ("method", *KEYS)}
+        return self._default.model_copy(update=shared)
+
+
+class _Checked:
+    """Reports a slip in the user's controller as that, before it surfaces elsewhere in the loop."""
+
+    def __init__(self, own: Any, settings: Any, tune: Callable[[Any], None]) -> None:
+        self._own, self._settings, self._tune = own, settings, tune
+        self._signals: set[str] = set()
+        if hasattr(own, "resume_from"):
+            self.resume_from = own.resume_from
+
+    @property
+    def settings(self) -> Any:
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: Any) -> None:
+        self._settings = settings
+        self._tune(settings)
+
+    def step(self, now_ns: int, inbox: Inbox) -> Decision:
+        try:
+            decision: Decision = self._own.step(now_ns, inbox)
+            cause = self._flaw_in(decision)
+        except (Exception, SystemExit):
+            with blamed_on(self._settings.file):  # Entered only now, as it is too slow each period.
+                raise
+        if cause:
+            raise InputError(f"{self._settings.method}: {cause}")
+        return decision
+
+    def _flaw_in(self, decision: Any) -> str | None:
+        if not isinstance(decision, Decision):
+            return f"`step` should return a Decision, not {type(decision).__name__}"
+        if not isinstance(decision.state, str) or isinstance(decision.stages, str):
+            return "a decision's `state` should be a name, and its `stages` a set of names"
+        for device, command in decision.commands.items():
+            if not isinstance(command, Command):
+                return f"the command for {device} is a {type(command).__name__}, not a Command"
+        for name in decision.signals.keys() - self._signals:
+            if np.asarray(decision.signals[name]).dtype.kind not in "biuf":
+                return f"the signal {name} should be a number or an array of numbers"
+            self._signals.add(name)
+        return None
