@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, TypeAlias
 
 from pydantic import (
@@ -238,7 +239,7 @@ class Push(Timing):
     @field_validator("body")
     @classmethod
     def _is_a_body(cls, body: str, info: ValidationInfo) -> str:
-        if task := _task(info):
+        if (task := _task(info)) and not any(fnmatchcase(body, each) for each in task.bodies):
             _check_name(body, "body", task.bodies)
         return body
 

@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.clock import to_ns, to_s
+from ..core.errors import InputError
 from ..core.interfaces import Tick
 from ..core.messages import Command, Commands, Inbox, Message
 from ..core.pose import transform
 from ..core.randomness import stream
+from ..core.typed_file import suggestion
 from .fault_effects import ON_READINGS, Alter, check_sizes, passage
 from .fault_settings import Bias, Delay, Dropout, Fault, Noise, PowerLoss, Push, Timing
 from .rig import SimRig
@@ -176,6 +178,8 @@ class FaultyRig:
 
     def _arm(self, fault: Fault) -> None:
         target = fault.body if isinstance(fault, Push) else fault.device
+        if isinstance(fault, Push) and target not in (links := self._world.handles):
+            raise InputError(f"faults: this run has no body {target} {suggestion(target, links)}")
         # Named so that adding a fault of another kind, or elsewhere, leaves these draws alone.
         name = f"faults.{target}.{fault.kind}"
         self._namesakes[name] += 1

@@ -123,9 +123,9 @@ class Controls:
 
     def _add_push(self) -> None:
         gui = self._gui
-        if not self._page.task.bodies:
+        if not (bodies := self._session.episode.task.bodies):
             return
-        body = gui.add_dropdown("Push", self._page.task.bodies)
+        body = gui.add_dropdown("Push", bodies)
         force = gui.add_number("Force, N", 40.0, min=0.0, max=1e5, step=0.1, hint="For 0.3 s")
 
         def push(axis: str) -> None:

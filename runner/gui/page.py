@@ -88,7 +88,8 @@ class Page:
 
     def add_view_choice(self, post: Callable[[Callable[[], None]], None]) -> None:
         first = [self.presentation.follow] if self.presentation.follow else []
-        views = {"Orbit": None} | {f"Follow {body}": body for body in (*first, *self.task.bodies)}
+        bodies = [*first, *(body for body in self.task.bodies if "*" not in body)]
+        views = {"Orbit": None} | {f"Follow {body}": body for body in bodies}
         choice = self.gui.add_dropdown("View", list(views))
         on_user(choice, lambda view: post(lambda: self.scene.follow(views.get(view))))
 

@@ -169,7 +169,7 @@ def _rerun(template: Template) -> _Rerun:
         world = episode.parts.truth.world
 
         def note_truth(tick: Tick) -> None:
-            for body in template.task.bodies:
+            for body in episode.task.bodies:
                 collector.add_pose(f"truth/{body}", tick.now_ns, world.pose_of(body))
             for fixture in template.task.movable:
                 collector.add_pose(f"mount/{fixture}", tick.now_ns, world.mounts[fixture])
