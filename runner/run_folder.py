@@ -1,6 +1,7 @@
 """Claims a run's folder and writes its small files. Nothing is ever overwritten."""
 
 import itertools
+import os
 import re
 import time
 from pathlib import Path
@@ -51,6 +52,21 @@ def claim(folder: Path, scenario: Scenario) -> None:
         raise taken from None
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
+
+
+def refuse_existing(path: Path) -> None:
+    """Before long work whose result goes there."""
+    if os.path.lexists(path):
+        raise InputError(f"{path}: exists, and is never overwritten; choose another --out")
+
+
+def write_new(path: Path, text: str) -> None:
+    refuse_existing(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+    write_whole(path, text)
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

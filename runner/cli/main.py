@@ -24,6 +24,7 @@ COMMAND_MODULES = (
     "doctor",
     "hardware",
     "model",
+    "calibrate",
 )
 
 _REPEAT_GRACE_S = 2.0

@@ -1,0 +1,1 @@
+"""Calibration from photographs and pose logs."""
