@@ -12,16 +12,21 @@ LINEAR_FROM_SRGB = np.where(_CODES <= 0.04045, _CODES / 12.92, ((_CODES + 0.055)
 
 
 def read_image(path: Path) -> Image:
+    try:
+        return decode_image(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def decode_image(encoded: bytes, origin: str) -> Image:
     import cv2
 
     try:
-        rgb = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        rgb = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR_RGB)
     except cv2.error:
         rgb = None
     if rgb is None:
-        raise InputError(f"{path}: not a whole image in a known format, such as PNG or JPEG")
+        raise InputError(f"{origin}: not a whole image in a known format, such as PNG or JPEG")
     return np.asarray(rgb, np.uint8)
 
 

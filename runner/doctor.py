@@ -20,6 +20,7 @@ _LIBRARIES = ("numpy", "scipy", "numba", "onnxruntime", "trimesh", "mcap")
 _EXTRAS = {
     "train": ("torch", "training models"),
     "cluster": ("distributed", "--scheduler"),
+    "serve": ("aiohttp", "`model serve` and gRPC servers"),
     "mavlink": ("pymavlink", "real or emulated aircraft"),
 }
 _OPENCV_BUILDS = [f"opencv{a}-python{b}" for a in ("", "-contrib") for b in ("", "-headless")]

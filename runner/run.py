@@ -11,6 +11,7 @@ from ..core.clock import to_s
 from ..core.errors import DeviceError
 from ..core.interfaces import Tick
 from ..core.taught_folder import save_taught
+from ..perception.model_source import Models
 from ..scenarios.loader import Template, load
 from ..scenarios.schema import Scenario
 from ..scenarios.task import Wiring
@@ -89,6 +90,9 @@ class Run:
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._models = model_hashes(self.episode.wiring.model_files)
+            models = getattr(self.episode.wiring, "models", None)
+            if isinstance(models, Models) and models.served_versions:
+                self.extras["served_models"] = lambda: models.served_versions
             self.episode.observers.append(self._note_state)
             if out is not None:
                 save_taught(self.episode.parts.taught, out / run_folder.TAUGHT)

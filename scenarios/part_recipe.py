@@ -1,12 +1,15 @@
 """The recipe for the keypoint model of any part."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..assets.part import Part
 from ..assets.visual import Visual
+from ..core.arrays import Image
 from ..perception.dataset import Example, read_dataset, write_dataset
+from ..perception.onnx_model import Tensors
+from ..perception.parts.detector import PartDetector
 from ..perception.parts.evaluation import evaluate
 from ..sim.labelled_frames import labelled_frames
 from .models import Progress, reported
@@ -31,6 +34,14 @@ class PartRecipe:
     def evaluate(self, model: Path, data: Path, progress: Progress) -> dict[str, float | None]:
         examples = self._examples(data)
         return evaluate(model, self.part, reported(examples, "evaluating", len(examples), progress))
+
+    def predictor(self, model: Path) -> Callable[[Image], Tensors]:
+        return PartDetector(model, self.part).predict
+
+    def score(self, metrics: Mapping[str, float]) -> float:
+        """A tenth of a pixel counts as much as one part in a hundred missed or invented."""
+        invented = metrics.get("false_detection_rate", 0.0)  # Needs frames without the part.
+        return metrics["found_rate"] - invented - metrics["error_px_p50"] / 10
 
     def _examples(self, data: Path) -> list[Example]:
         return read_dataset(data, self.part.name, len(self.part.keypoints))

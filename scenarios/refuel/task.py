@@ -3,20 +3,21 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import DirectoryPath, Field
+from pydantic import Field
 
 from ...controllers.refuel.settings import RefuelSettings
 from ...core.settings import NonNegative, Section
+from ...perception.model_choice import ModelChoice
 from ...sim.refuel.settings import RefuelDevices, RefuelWorld
 from ..schema import Scenario
 from ..task import Metric, Task
 
 
 class RefuelPerception(Section):
-    nozzle_model: DirectoryPath | None = None
-    """A folder made by `twinyard model train nozzle`, in place of the shipped model."""
-    adapter_model: DirectoryPath | None = None
-    """A folder made by `twinyard model train adapter`, in place of the shipped model."""
+    nozzle_model: ModelChoice = None
+    """A folder made by `twinyard model train nozzle`, or `servers`; null is the shipped model."""
+    adapter_model: ModelChoice = None
+    """A folder made by `twinyard model train adapter`, or `servers`; null is the shipped one."""
     latency_s: Annotated[NonNegative, Field(le=10)] = 0.02
     """The processing time that simulation charges for each frame."""
 
