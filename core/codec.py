@@ -11,7 +11,17 @@ import math
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from types import NoneType, UnionType
-from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Any,
+    Literal,
+    NamedTuple,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import numpy as np
 import orjson
@@ -23,7 +33,16 @@ Record = TypeVar("Record")
 MAX_LISTED = 512  # Longer arrays are packed in base64.
 _TYPE = "_type"
 _BITS = ":bits"  # JSON has no NaN or infinity, so such a field `x` is stored as hex in `x:bits`.
+_DOUBLE = np.dtype("<f8")
 _PLAIN: dict[Any, str] = {bool: "boolean", int: "integer", str: "string"}
+_ENCODER = """
+def quickly(record):
+    try:
+        data = dumps({{{items}"_type": full_name}})
+    except TypeError:  # Such as for one of NumPy's integers.
+        return encode(record)
+    return data if data.find(b"null") < 0 else encode(record)
+"""
 
 
 class UnknownClassError(InputError):
@@ -33,6 +52,23 @@ class UnknownClassError(InputError):
 def encode(record: Any) -> bytes:
     """A dataclass instance as JSON."""
     return orjson.dumps(_pack_record(record), option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+@functools.cache
+def encoder(cls: Any) -> Callable[[Any], bytes]:
+    """`encode` for the instances of exactly this class, and several times as quick.
+
+    Like a dataclass's own methods it is written out for the class, with no loop over fields.
+    JSON's null marks a None or a number that is not finite, which are left to `encode`.
+    """
+    scope = {"dumps": orjson.dumps, "encode": encode, "full_name": _full_name(cls)}
+    items = []
+    for name, form in _fields(cls).items():
+        scope[f"pack_{name}"] = float if form is _FLOAT else form.pack
+        value = f"record.{name}" if form.pack is _unchanged else f"pack_{name}(record.{name})"
+        items.append(f"{name!r}: {value}, ")
+    exec(_ENCODER.format(items="".join(items)), scope)
+    return encode if _optional(cls) else cast(Callable[[Any], bytes], scope["quickly"])
 
 
 def decode(data: bytes, base: type[Record]) -> Record:
@@ -65,6 +101,10 @@ ARRAY_SCHEMA = _object(
 
 def pack_array(value: Any) -> dict[str, Any]:
     """An array of numbers, or a lone number, which gets no `shape`."""
+    if type(value) is np.ndarray and value.dtype is _DOUBLE and value.size <= MAX_LISTED:
+        items = value.tolist() if value.ndim == 1 else value.ravel().tolist()
+        if math.isfinite(sum(items)):  # By far the most common case.
+            return {"dtype": "<f8", "shape": value.shape, "data": items}
     if isinstance(value, float) and math.isfinite(value):
         return {"dtype": "<f8", "data": [float(value)]}
     array = np.asarray(value)

@@ -1,10 +1,10 @@
 """Records every period of an episode, and the simulator's truth beside it."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import orjson
@@ -25,20 +25,50 @@ JPEG_QUALITY = 85
 _NO_PIXELS = np.zeros((0, 0, 3), np.uint8)
 _TRANSFORMS = Channel(layout.TRANSFORMS, layout.TRANSFORMS_SCHEMA)
 _TICKS = Channel(layout.TICK, layout.TICK_SCHEMA)
+_STATES = Channel(layout.STATE, codec.json_schema(layout.MissionState))
 _SIGNAL_SCHEMA = {"title": "Signal", **codec.ARRAY_SCHEMA}
+
+Key, Value = TypeVar("Key"), TypeVar("Value")
+
+
+class _OnDemand(dict[Key, Value]):
+    """Makes each value when it is first asked for. A lookup costs no call of Python's."""
+
+    def __init__(self, make: Callable[[Key], Value]) -> None:
+        self._make = make
+
+    def __missing__(self, key: Key) -> Value:
+        value = self[key] = self._make(key)
+        return value
+
+
+def _channels(prefix: str, schema: dict[str, Any]) -> dict[str, Channel]:
+    return _OnDemand(lambda name: Channel(prefix + name, schema))
+
+
+def _typed_channels(prefix: str) -> dict[tuple[str, type], tuple[Channel, Callable[[Any], bytes]]]:
+    """By name and class, each with its encoder."""
+    return _OnDemand(
+        lambda key: (Channel(prefix + key[0], codec.json_schema(key[1])), codec.encoder(key[1]))
+    )
 
 
 class Recorder:
     """Attaches itself to an episode that has not yet stepped."""
 
     def __init__(self, path: Path, episode: Episode) -> None:
-        self._frame_rate_hz = episode.scenario.record.frame_rate_hz
+        self._frame_rate_hz = rate_hz = episode.scenario.record.frame_rate_hz
         self._bodies = episode.task.bodies
-        self._channels: dict[tuple[str, Any], Channel] = {}
-        self._frame_tickers: dict[str, Ticker] = {}
+        self._readings = _typed_channels(layout.READING)
+        self._commands = _typed_channels(layout.COMMAND)
+        self._signals = _channels(layout.SIGNAL, _SIGNAL_SCHEMA)
+        self._true_signals = _channels(layout.TRUE_SIGNAL, _SIGNAL_SCHEMA)
+        self._images = _channels(layout.IMAGE, layout.IMAGE_SCHEMA)
+        self._truths = _channels(layout.TRUTH, layout.TRUTH_SCHEMA)
+        self._frame_tickers = _OnDemand[str, Ticker](lambda _: Ticker(float(rate_hz)))
         self._truth_ticker = Ticker(TRUTH_RATE_HZ)
         self._transform_ticker = Ticker(TRANSFORM_RATE_HZ)
-        self._truth_ns = -1
+        self._truth_ns = self._sample_due_ns = -1
         self._state: tuple[Any, ...] = ()
         self._ticks = 0
         metadata = {
@@ -69,13 +99,15 @@ class Recorder:
                 if isinstance(message, Frame):
                     entries += self._frame(name, message)
                 else:
-                    entries.append(self._typed(layout.READING + name, message.captured_ns, message))
+                    channel, encode = self._readings[name, type(message)]
+                    entries.append((channel, message.captured_ns, encode(message)))
         for name, command in decision.commands.items():
-            entries.append(self._typed(layout.COMMAND + name, now_ns, command))
+            channel, encode = self._commands[name, type(command)]
+            entries.append((channel, now_ns, encode(command)))
         if decision.signals:
-            entries += self._signals(layout.SIGNAL, now_ns, decision.signals)
+            entries += _signal_entries(self._signals, now_ns, decision.signals)
         if true_signals := self._episode.true_signals():
-            entries += self._signals(layout.TRUE_SIGNAL, now_ns, true_signals)
+            entries += _signal_entries(self._true_signals, now_ns, true_signals)
         state = (decision.state, frozenset(decision.stages), decision.finished, decision.failure)
         if state != self._state:
             self._state = state
@@ -85,7 +117,7 @@ class Recorder:
                 finished=decision.finished,
                 failure=decision.failure,
             )
-            entries.append(self._typed(layout.STATE, now_ns, changed))
+            entries.append((_STATES, now_ns, codec.encode(changed)))
         entries.append((_TICKS, now_ns, b'{"index":%d}' % self._ticks))
         self._ticks += 1
         self._sink.add(now_ns, entries)
@@ -95,23 +127,16 @@ class Recorder:
         if self._episode.parts.truth is not None and self._world.now_ns > self._truth_ns:
             self._sink.add(self._world.now_ns, self._truth())
 
-    def _signals(self, topic: str, now_ns: int, signals: Mapping[str, Any]) -> list[Entry]:
-        return [
-            self._json(topic + name, _SIGNAL_SCHEMA, now_ns, codec.pack_array(value))
-            for name, value in signals.items()
-        ]
-
     def _frame(self, camera: str, frame: Frame) -> list[Entry]:
         rate_hz = self._frame_rate_hz
         # Depth is too large to keep for looking at, and is needed only to rerun perception.
         bare = replace(frame, rgb=_NO_PIXELS, depth_m=frame.depth_m if rate_hz == "all" else None)
-        entries = [self._typed(layout.READING + camera, frame.captured_ns, bare)]
+        channel, encode = self._readings[camera, type(frame)]
+        entries = [(channel, frame.captured_ns, encode(bare))]
         if rate_hz == "all":
             entries.append(self._image(camera, frame, "png"))
-        elif rate_hz > 0:
-            ticker = self._frame_tickers.setdefault(camera, Ticker(rate_hz))
-            if ticker.fires(frame.captured_ns):
-                entries.append(self._image(camera, frame, "jpeg"))
+        elif rate_hz > 0 and self._frame_tickers[camera].fires(frame.captured_ns):
+            entries.append(self._image(camera, frame, "jpeg"))
         return entries
 
     def _image(self, camera: str, frame: Frame, kind: str) -> Entry:
@@ -125,14 +150,16 @@ class Recorder:
             "data": base64.b64encode(data.tobytes()).decode(),
             "format": kind,
         }
-        return self._json(layout.IMAGE + camera, layout.IMAGE_SCHEMA, frame.captured_ns, image)
+        return self._images[camera], frame.captured_ns, orjson.dumps(image)
 
     def _sample_world(self) -> None:
-        now_ns = self._world.now_ns
+        if (now_ns := self._world.now_ns) < self._sample_due_ns:
+            return
         if self._truth_ticker.fires(now_ns):
             self._sink.add(now_ns, self._truth())
         if self._transform_ticker.fires(now_ns) and self._world.node_names:
             self._sink.add(now_ns, [self._transforms()])
+        self._sample_due_ns = min(self._truth_ticker.due_ns, self._transform_ticker.due_ns)
 
     def _truth(self) -> list[Entry]:
         self._truth_ns = now_ns = self._world.now_ns
@@ -144,7 +171,7 @@ class Recorder:
                 "position": position,
                 "quaternion_xyzw": xyzw if xyzw[3] >= 0 else [-each for each in xyzw],
             }
-            entries.append(self._json(layout.TRUTH + name, layout.TRUTH_SCHEMA, now_ns, truth))
+            entries.append((self._truths[name], now_ns, orjson.dumps(truth)))
         return entries
 
     def _transforms(self) -> Entry:
@@ -152,14 +179,11 @@ class Recorder:
         data = self._encoder.encode(world.now_ns, world.node_names, world.node_poses())
         return _TRANSFORMS, world.now_ns, data
 
-    def _typed(self, topic: str, captured_ns: int, record: Any) -> Entry:
-        key = topic, type(record)
-        if (channel := self._channels.get(key)) is None:
-            channel = self._channels[key] = Channel(topic, codec.json_schema(type(record)))
-        return channel, captured_ns, codec.encode(record)
 
-    def _json(self, topic: str, schema: dict[str, Any], captured_ns: int, data: Any) -> Entry:
-        key = topic, None
-        if (channel := self._channels.get(key)) is None:
-            channel = self._channels[key] = Channel(topic, schema)
-        return channel, captured_ns, orjson.dumps(data)
+def _signal_entries(
+    channels: dict[str, Channel], now_ns: int, signals: Mapping[str, Any]
+) -> list[Entry]:
+    return [
+        (channels[name], now_ns, orjson.dumps(codec.pack_array(value)))
+        for name, value in signals.items()
+    ]

@@ -14,7 +14,14 @@ from twinyard.core import codec
 from twinyard.core.arrays import Array
 from twinyard.core.errors import InputError
 from twinyard.core.interfaces import Decision
-from twinyard.core.messages import GripperCommand, JointTarget, Message, Sighting
+from twinyard.core.messages import (
+    GripperCommand,
+    GuardStatus,
+    JointTarget,
+    Message,
+    Odometry,
+    Sighting,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +46,20 @@ def test_every_bit_survives_and_the_schema_holds(level, samples):
     assert back.samples.tobytes() == samples.T.tobytes()
     assert back.captured_ns == 2**62
     jsonschema.Draft7Validator(codec.json_schema(Probe)).validate(orjson.loads(data))
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.floats() | st.integers(-9, 9) | st.floats(width=32).map(np.float32), ARRAYS, st.text())
+def test_a_class_s_own_encoder_gives_the_same_bytes(number, array, text):
+    times = {"captured_ns": 3, "delivered_ns": 4}
+    for record in (
+        Odometry(**times, position_m=array, yaw_rad=number, velocity_m_s=None, turn_rad_s=0.1),
+        Odometry(**times, position_m=array, yaw_rad=number, velocity_m_s=[1.0], turn_rad_s=0.1),
+        GuardStatus(**times, mode="holding", reason=text + "null"[: len(text)], speed_scale=number),
+        GripperCommand(expires_ns=np.int64(4), close=np.True_),
+        Probe(**times, level=number, samples=array, limit=None),
+    ):
+        assert codec.encoder(type(record))(record) == codec.encode(record)
 
 
 def test_none_is_not_replaced_by_the_default():
