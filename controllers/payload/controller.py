@@ -77,7 +77,8 @@ class PayloadController:
 
     def step(self, now_ns: int, inbox: Inbox) -> Decision:
         self._now_ns = now_ns
-        self._take(inbox)
+        if inbox:
+            self._take(inbox)
         settings, seen = self._settings, self._seen
         stages = _LOOKING if settings.mission.kind == "search" else _BLIND
         if seen is None or self._guard.mode != "running":

@@ -2,7 +2,7 @@
 
 import math
 
-from ...core.clock import to_s
+from ...core.clock import NS_PER_S
 from ...core.constants import GRAVITY
 from ..ladrc import Ladrc
 from ..smoothing import Smoother
@@ -24,18 +24,19 @@ class _Steps:
     """Numbers times by the model's steps. Jitter about a half step does not make it stutter."""
 
     def __init__(self, origin_ns: int, step_s: float) -> None:
-        self._origin_ns, self._step_s = origin_ns, step_s
+        self._origin_ns, self._step_ns = origin_ns, step_s * NS_PER_S
         self._exact, self.count = 0.0, 0
 
     def reach(self, time_ns: int) -> int:
         """Returns how many steps on that is."""
-        exact, before = to_s(time_ns - self._origin_ns) / self._step_s, self.count
-        count = before + round(exact - self._exact)
-        self._exact, self.count = (
-            exact,
-            max(before, count if abs(count - exact) < 0.7 else round(exact)),
-        )
-        return self.count - before
+        exact = (time_ns - self._origin_ns) / self._step_ns
+        steps, self._exact = round(exact - self._exact), exact
+        if not -0.7 < self.count + steps - exact < 0.7:
+            steps = round(exact) - self.count
+        if steps <= 0:
+            return 0
+        self.count += steps
+        return steps
 
 
 class FlatRegulator:
@@ -67,5 +68,6 @@ class FlatRegulator:
             self._vertical.observe(self._height_now, self._lift, self._step_s)
         step = max(self._now.count, self._measured.count)
         lean = self.bank.steer(self._path, self._most_lean, step)
-        self._lift = min(max(self._vertical.command(self._height), -0.4), 0.5)
-        return lean * (1 + self._lift), 1 + self._lift
+        lift = self._vertical.command(self._height)
+        self._lift = lift = -0.4 if lift < -0.4 else 0.5 if lift > 0.5 else lift
+        return lean * (1 + lift), 1 + lift

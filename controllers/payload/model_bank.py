@@ -15,7 +15,7 @@ import numpy as np
 from ..smoothing import Plane
 from . import filter_kernels as kernels
 from . import hover_model as hover
-from .filter_kernels import FILTER, HISTORY, LEVELS, Seen
+from .filter_kernels import FILTER, HISTORY, LEAP, Seen
 from .hover_model import MEASURED, TELEMETRY_S
 
 _LENGTH_STEP, _MASS_STEP = 1.03, 1.2
@@ -23,12 +23,10 @@ _WANDERS = (0.02, 1.0)  # Calm air, and gusts.
 _LOWEST, _HIGHEST = (-24, -5, 0), (24, 5, 12)
 # A longer cable with a heavier load swings at nearly the same rate, so that move is one step too.
 _MOVES = np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (3, 0, 0)])
-_MEMORY_S = 3.0
+_KEEP = 1 - TELEMETRY_S / 3.0  # Scores fade in three seconds.
 _DOUBT = 1.5  # In log-likelihood: a newcomer's handicap, and the lead that moves the bank.
 # A stiff law that saturates is unstable, so a large upset is met by a softer one for a while.
 _SOFTENINGS = (1.0, 0.25, 0.06, 0.02)
-_CALM_S = 0.5
-_LONG_LOOP_S = 0.09  # With more delay than this, the stiffest law has no margin for jitter.
 
 
 class Guess(NamedTuple):
@@ -52,7 +50,10 @@ def _designed(payload_kg: float, cable_m: float, stiffness: float, step_s: float
         entry["gain"], innovation = hover.kalman_gain(model, wander)
         entry["whitener"] = np.linalg.inv(np.linalg.cholesky(innovation))
         entry["log_spread"] = np.linalg.slogdet(innovation)[1]
+    filters["ahead_step"] = -1
     filters["A"], filters["B"] = model.A, model.B
+    powers = [np.linalg.matrix_power(model.A, steps) for steps in range(LEAP, -1, -1)]
+    filters["leap_A"], filters["leap_B"] = powers[0], (powers[1:] @ model.B).T
     filters["law"] = [hover.regulator(model, stiffness * share) for share in _SOFTENINGS]
     return filters
 
@@ -65,8 +66,9 @@ class ModelBank:
     ) -> None:
         self._told, self._stiffness, self._step_s = told, stiffness, step_s
         self._sent: Plane = np.full(HISTORY, first[-1], complex)  # A ring, by step.
-        self._measured = self._commanded = 0
-        self._level, self._calm_from = 1, 0  # Soft at first, while nothing is known.
+        self._measured = 0
+        self._pilot = np.zeros(3, np.int64)
+        self._pilot[kernels.LEVEL] = 1  # Soft at first, while nothing is known.
         self._guesses = [centre]
         self._filters = self._filters_for(centre)
         self._filters["state"][:, MEASURED] = first
@@ -83,9 +85,7 @@ class ModelBank:
         return self._physical(self.centre)
 
     def correct(self, seen: Seen, step: int) -> None:
-        self._repeat_until(step)
-        start = max(self._measured, step - HISTORY // 2)
-        kernels.correct(self._filters, self._sent, start, step, seen, 1 - TELEMETRY_S / _MEMORY_S)
+        kernels.correct(self._filters, self._sent, self._pilot, self._measured, step, seen, _KEEP)
         self._measured = step
         scores = self._scores.tolist()
         if max(scores) > max(scores[: len(_WANDERS)]) + _DOUBT:
@@ -95,31 +95,16 @@ class ModelBank:
 
     def steer(self, path: Plane, most_lean: float, step: int) -> complex:
         """The lean to ask for from this step on."""
-        self._repeat_until(step)
-        measured = max(self._measured, step - HISTORY // 2)
-        leans = kernels.leans(self._filters, self._sent, measured, step, path)
-        loop_s = (step - measured) * self._step_s + self.centre.uplink * TELEMETRY_S
-        level = self._level
-        if level <= (loop_s > _LONG_LOOP_S) or abs(leans[level - 1]) > 0.7 * most_lean:
-            self._calm_from = step
-        if (step - self._calm_from) * self._step_s > _CALM_S:
-            level, self._calm_from = level - 1, step
-        while level + 1 < LEVELS and (
-            abs(leans[level]) > most_lean or level < (loop_s > _LONG_LOOP_S)
-        ):
-            level += 1
-        self._level, lean = level, leans[level] / max(1.0, abs(leans[level]) / most_lean)
-        self._sent[step % HISTORY] = lean
-        return lean
-
-    def _repeat_until(self, step: int) -> None:
-        """The plant keeps its last command through the steps that got none."""
-        if step > self._commanded + 1:
-            skipped = np.arange(max(self._commanded + 1, step - HISTORY), step)
-            self._sent[skipped % HISTORY] = self._sent[self._commanded % HISTORY]
-        if step > self._commanded:
-            self._sent[step % HISTORY] = self._sent[(step - 1) % HISTORY]
-            self._commanded = step
+        return kernels.steer(
+            self._filters,
+            self._sent,
+            self._pilot,
+            self._measured,
+            step,
+            path,
+            most_lean,
+            self._step_s,
+        )
 
     def _physical(self, guess: Guess) -> tuple[float, float]:
         return self._told[0] * _MASS_STEP**guess.mass, self._told[1] * _LENGTH_STEP**guess.length
@@ -133,12 +118,15 @@ class ModelBank:
         best, filters = self._filters[self._scores.argmax()], self._filters_for(guess)
         filters["state"], filters["score"] = best["state"], best["score"] - _DOUBT
         self._guesses.append(guess)
-        self._filters = np.concatenate([self._filters, filters])
-        self._scores = self._filters["score"]
+        self._hold([self._filters, filters])
 
     def _centre_on(self, centre: Guess) -> None:
         held = dict(zip(self._guesses, self._filters.reshape(-1, len(_WANDERS)), strict=True))
         self._guesses = [centre, *(guess for guess in centre.neighbours() if guess in held)]
         self._waiting = [guess for guess in centre.neighbours() if guess not in held]
-        self._filters = np.concatenate([held[guess] for guess in self._guesses])
+        self._hold([held[guess] for guess in self._guesses])
+
+    def _hold(self, filters: list[np.ndarray]) -> None:
+        # With an equal dtype that is not the same object, Numba compares them at every call.
+        self._filters = np.concatenate(filters, dtype=FILTER)
         self._scores = self._filters["score"]

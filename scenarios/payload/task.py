@@ -15,7 +15,7 @@ from ..task import Metric, Task
 
 class PayloadPerception(Section):
     helipad_model: ModelChoice = None
-    """A folder made by `twinyard model train` or `prune`, or `servers`, in place of the shipped one."""
+    """In place of the shipped model: a folder from `model train` or `prune`, or `servers`."""
     latency_s: Annotated[NonNegative, Field(le=10)] = 0.01
     """The processing time that simulation charges for each frame."""
 
@@ -60,5 +60,6 @@ TASK = Task(
     drivers={"autopilot": "mavlink", "swing_sensor": "mavlink_swing"},
     models={"helipad": f"{__package__}.models:HELIPAD"},
     env_class=f"{__package__}.env:PayloadEnv",
+    predictor_class=f"{__package__}.fitting:FlightPredictor",
     presentation_name=f"{__package__}.presentation:PRESENTATION",
 )

@@ -27,7 +27,7 @@ class Airframe:
     """`motion` and `drive` are laid out as `dynamics` says, and are current after each step."""
 
     def __init__(self, world: World, settings: PayloadWorld, seed: int) -> None:
-        self._world, self._disturbance = world, settings.disturbance
+        self._world = world
         links = f450_links(settings.payload_kg, settings.cable_m, settings.pivot_m)
         world.add(links, pose((0, 0, settings.height_m)))
         self.cardan = Joints(world, CARDAN)
@@ -43,8 +43,19 @@ class Airframe:
         hover_speed = math.sqrt(self.weight_n / 4 / datasheet.THRUST_COEFFICIENT)
         self.drive[dynamics.ROTOR_SPEED : dynamics.ROTOR_SPEED + 4] = hover_speed
         physical = (settings.cable_m, settings.pivot_m, settings.drag, settings.downwash)
+        wave = settings.disturbance
+        peak_n = cmath.rect(wave.amplitude_n, math.radians(wave.toward_deg))
         self._constants = np.array(
-            [*physical, settings.battery_wh * 3600, world.step_s, settings.payload_kg]
+            [
+                *physical,
+                settings.battery_wh * 3600,
+                world.step_s,
+                settings.payload_kg,
+                peak_n.real,
+                peak_n.imag,
+                wave.frequency_hz,
+                wave.from_s,
+            ]
         )
         wind = settings.wind
         self._wind = wind_table(
@@ -55,8 +66,8 @@ class Airframe:
             round(1 / world.step_s),
         )
         self._steps = 0
-        self._on_load = (0.0, 0.0, 0.0)
-        self._observe()
+        self._motion_bytes = self.motion.data
+        self.observe()
         self.tension_n = self.least_tension_n = settings.payload_kg * GRAVITY
         world.before_step.append(self._push)
         world.after_step.append(self._after_step)
@@ -67,41 +78,33 @@ class Airframe:
         bullet.resetBasePositionAndOrientation(self._body, position, xyzw, self._world.client)
 
     def _push(self) -> None:
-        force, at, torque, on_load, load_at = dynamics.forces(
+        force, at, torque, on_cable = dynamics.forces(
             self.motion, self.drive, self._constants, self._wind, self._steps
         )
-        if (wave := self._disturbance).amplitude_n:
-            since_s = max(0, self._steps * self._world.step_s - wave.from_s)
-            size = wave.amplitude_n * math.sin(math.tau * wave.frequency_hz * since_s)
-            push = cmath.rect(size, math.radians(wave.toward_deg))
-            on_load = (on_load[0] + push.real, on_load[1] + push.imag, on_load[2])
-        self._on_load = on_load
         body, client = self._body, self._world.client
-        # PyBullet places a force by the link's cached pose, which only a query refreshes.
-        bullet.getLinkState(body, self._load, 0, 1, client)
         bullet.applyExternalForce(body, -1, force, at, bullet.WORLD_FRAME, client)
         bullet.applyExternalTorque(body, -1, torque, bullet.WORLD_FRAME, client)
-        bullet.applyExternalForce(body, self._load, on_load, load_at, bullet.WORLD_FRAME, client)
+        bullet.applyExternalTorque(body, self._load, on_cable, bullet.WORLD_FRAME, client)
 
     def _after_step(self) -> None:
         self._steps += 1
         for name, force in self._world.pushes:
             if name == "payload":
-                self._on_load = tuple(np.add(self._on_load, force).tolist())
-        self.tension_n = self._observe()
+                self.drive[dynamics.ON_LOAD :] += force
+        self.tension_n = self.observe()
         if self.tension_n < self.least_tension_n:
             self.least_tension_n = self.tension_n
 
-    def _observe(self) -> float:
-        """Returns the cable's tension."""
+    def observe(self) -> float:
+        """Reads `motion` from PyBullet, as each step does. Returns the cable's tension."""
         body, client = self._body, self._world.client
         position, xyzw = bullet.getBasePositionAndOrientation(body, client)
         velocity, spin = bullet.getBaseVelocity(body, client)
         a, b = bullet.getJointStates(body, self._cardan, client)
         _STORE_MOTION(
-            self.motion.data, 0, *position, *xyzw, *velocity, *spin, a[0], b[0], a[1], b[1]
+            self._motion_bytes, 0, *position, *xyzw, *velocity, *spin, a[0], b[0], a[1], b[1]
         )
-        return dynamics.locate_load(self.motion, self._constants, *self._on_load)
+        return dynamics.locate_load(self.motion, self.drive, self._constants)
 
     def _rotor_poses(self) -> Array:
         X_WR = np.empty((4, 4, 4))

@@ -13,9 +13,18 @@ from ...core.constants import GRAVITY
 POSITION, QUATERNION, VELOCITY, SPIN, ANGLES, RATES = 0, 3, 7, 10, 13, 15
 CABLE, LOAD, LOAD_VELOCITY, ATTITUDE, MOTION_SIZE = 17, 20, 23, 26, 29
 # The `drive` array.
-WANTED_THRUST, ROTOR_SPEED, ROTOR_ANGLE, ENERGY, POWER, DRIVE_SIZE = 0, 4, 8, 12, 13, 14
+WANTED_THRUST, ROTOR_SPEED, ROTOR_ANGLE, ENERGY, POWER, ON_LOAD, DRIVE_SIZE = (
+    0,
+    4,
+    8,
+    12,
+    13,
+    14,
+    17,
+)
 # The `constants` array.
 CABLE_M, PIVOT_M, DRAG, DOWNWASH, BATTERY_J, STEP_S, PAYLOAD_KG = range(7)
+WAVE_X_N, WAVE_Y_N, WAVE_HZ, WAVE_FROM_S = range(7, 11)  # The sinusoidal force on the load.
 
 _AIR_DENSITY = 1.2
 _DISC_AREA = 4 * math.pi * sheet.ROTOR_RADIUS_M**2
@@ -60,7 +69,7 @@ def _to_world(motion: Array, v_B: Vector, sense: float) -> Vector:
 
 
 @compiled
-def locate_load(motion: Array, constants: Array, fx: float, fy: float, fz: float) -> float:
+def locate_load(motion: Array, drive: Array, constants: Array) -> float:
     """Fills in the cable's direction, the load's position and velocity, and the attitude.
 
     Returns the tension, by Newton's law for the load under the other forces of the last step.
@@ -83,8 +92,8 @@ def locate_load(motion: Array, constants: Array, fx: float, fy: float, fz: float
         math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)),
     )
     change = _plus(velocity, -1.0, _at(motion, LOAD_VELOCITY))
-    weight = constants[PAYLOAD_KG] * GRAVITY
-    pull = _plus((fx, fy, fz - weight), -constants[PAYLOAD_KG] / constants[STEP_S], change)
+    others = _plus(_at(drive, ON_LOAD), constants[PAYLOAD_KG], (0.0, 0.0, -GRAVITY))
+    pull = _plus(others, -constants[PAYLOAD_KG] / constants[STEP_S], change)
     for axis in range(3):
         motion[CABLE + axis], motion[LOAD + axis] = cable[axis], load[axis]
         motion[LOAD_VELOCITY + axis], motion[ATTITUDE + axis] = velocity[axis], attitude[axis]
@@ -134,10 +143,11 @@ def hold_attitude(motion: Array, target: Array, drive: Array) -> None:
 @compiled
 def forces(
     motion: Array, drive: Array, constants: Array, wind: Array, index: int
-) -> tuple[Vector, Vector, Vector, Vector, Vector]:
+) -> tuple[Vector, Vector, Vector, Vector]:
     """Advances the rotors and the battery by a step.
 
-    Returns the force on the aircraft, its place and the torque; then the load's force and place.
+    Returns the force on the aircraft, its place and the torque; then the torque on the cable.
+    The load's force is moved to the pivot, as PyBullet would place it by a pose one step old.
     """
     charge = max(0.0, 1 - drive[ENERGY] / constants[BATTERY_J])
     # A lithium cell's voltage, and so the top speed, sags gently and then collapses.
@@ -173,11 +183,13 @@ def forces(
     wash *= math.exp(-aside_squared / (0.35 + 0.1 * below) ** 2)
     flow = _plus(_plus(air, -1.0, _at(motion, LOAD_VELOCITY)), -wash, up)
     drag = constants[DRAG] * sheet.LOAD_DRAG_COEFFICIENT * math.sqrt(_dot(flow, flow))
-    on_load = _plus((0.0, 0.0, 0.0), drag, flow)
+    since_s = max(0.0, index * constants[STEP_S] - constants[WAVE_FROM_S])
+    wave = math.sin(math.tau * constants[WAVE_HZ] * since_s)
+    on_load = _plus((wave * constants[WAVE_X_N], wave * constants[WAVE_Y_N], 0.0), drag, flow)
+    drive[ON_LOAD], drive[ON_LOAD + 1], drive[ON_LOAD + 2] = on_load
     return (
-        on_aircraft,
+        _plus(on_aircraft, 1.0, on_load),
         _at(motion, POSITION),
-        _to_world(motion, torque_B, 1.0),
-        on_load,
-        _at(motion, LOAD),
+        _plus(_to_world(motion, torque_B, 1.0), -constants[PIVOT_M], _cross(up, on_load)),
+        _plus((0.0, 0.0, 0.0), constants[CABLE_M], _cross(_at(motion, CABLE), on_load)),
     )
