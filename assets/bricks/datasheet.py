@@ -27,9 +27,8 @@ MOST_LAYERS = 5
 TOOL_M = 0.15  # From the flange to the magnet's face.
 FOAM_M = 0.02
 PAD_RADIUS_M = 0.058
-MAGNETS = ((0.0, 0.0),) + tuple(
-    (0.04 * math.cos(k * math.tau / 6), 0.04 * math.sin(k * math.tau / 6)) for k in range(6)
-)
+_RING = [(0.04 * math.cos(k * math.pi / 3), 0.04 * math.sin(k * math.pi / 3)) for k in range(6)]
+MAGNETS = ((0.0, 0.0), *_RING)
 CAMERA_OUT_M, CAMERA_UP_M = 0.14, 0.06  # From the tool's axis, and from the first wrist's.
 CAMERA_TILT_RAD = math.radians(6)  # Outward from the tool's axis, to see past a held brick.
 

@@ -85,7 +85,7 @@ def _row(
 
 
 def _row_pose(settings: BricksWorld, wall: Array, row_m: float) -> Pose:
-    """Out along the bearing until the gap is as asked. A step of what is missing never passes it."""
+    """Out along the bearing until the gap is as asked. A step of what is missing is safe."""
     piles = settings.piles
     bearing = math.radians(piles.bearing_deg)
     X_WR = pose((*wall.mean(axis=0), 0)) @ turn_z(math.radians(piles.heading_deg))

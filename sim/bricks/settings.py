@@ -62,7 +62,8 @@ class Drop(Section):
 class BricksWorld(WorldSettings):
     scenery: Annotated[Integer, Field(ge=0)] = 0
     """Chooses the floor, the walls, the light's colour, the obstacles and each stack's lean."""
-    outdoors: Flag = False
+    outdoors: Flag | None = None
+    """Left out, the site is outdoors if `scenery` is odd."""
     blank_share: Fraction = 1 / 3
     """How much of the site's walls is plain paint."""
     floor_friction: Annotated[Number, Field(ge=0.1, le=1.5)] = 0.7

@@ -111,7 +111,8 @@ def build_site(
 
 
 def _surroundings(settings: BricksWorld, layout: Layout) -> World:
-    rng, outdoors = stream(settings.scenery, "scenery"), settings.outdoors
+    rng = stream(settings.scenery, "scenery")
+    outdoors = settings.scenery % 2 == 1 if settings.outdoors is None else settings.outdoors
     colors = surroundings.site_light(rng, outdoors)
     light = Lighting(direction=lighting_of(settings).direction, **colors)
     world = World(light.scaled(settings.light_level), rate_hz=_RATE_HZ)

@@ -1,0 +1,111 @@
+"""How `best` lays a brick once it stands at the wall: register, lay, check, and put right."""
+
+import math
+
+from ...assets.bricks.brick import KINDS
+from ...core.level_pose import LevelPose
+from ..mission import GiveUp, Steps
+from . import handling
+from .driving import shuffle
+from .registration import register
+from .robot import LOAD, SLAM, Robot
+from .views import half_turns_off
+from .wall import Reference, Wall
+
+_ARM_ABSORBS_M, _ARM_ABSORBS_RAD = 0.07, math.radians(5)  # Of the base's error at its station.
+_GLANCES_M = (0.0, 0.0, -0.4, 0.4)  # Along the wall, when a reference is not where expected.
+_REFERENCE_WITHIN_M = 1.6
+_RELAYS = 2
+
+
+class Layer:
+    def __init__(self, robot: Robot, wall: Wall) -> None:
+        self._robot, self._wall = robot, wall
+        self._moved: set[int] = set()  # Laid bricks that were later seen out of place.
+
+    def take_aim(
+        self, slot: int, X_BL: LevelPose, reference: Reference | None = None, glance_m: float = 0.0
+    ) -> None:
+        aim = self._wall.aim(slot, reference or self._wall.references(slot)[0])
+        target = X_BL @ LevelPose(complex(glance_m)) @ aim
+        height_m = handling.view_height(target, holding=True)
+        self._robot.point(handling.viewpoint(target, height_m))
+
+    def place(self, slot: int) -> Steps[None]:
+        robot, wall = self._robot, self._wall
+        X_BL = yield from self._locate(slot, "place")
+        if robot.empty_frames >= 2:
+            yield from handling.release(robot, "place")
+            raise GiveUp("brick_dropped")
+        robot.watch()
+        yield from handling.lay(robot, X_BL @ wall.plate(slot), "place")
+        if not (yield from self._check(slot, X_BL)):
+            raise GiveUp("brick_not_laid")
+        while self._moved:
+            moved = self._moved.pop()
+            if not wall.covered(moved, KINDS[wall.slots[moved].color].length_m):
+                try:
+                    yield from self._check(moved, (yield from self._locate(moved, "relay")))
+                except GiveUp:  # The brick that it came for is laid, whatever became of this one.
+                    if robot.magnet_on:
+                        raise
+                self._moved.discard(moved)
+
+    def _locate(self, slot: int, state: str) -> Steps[LevelPose]:
+        """Ends at the slot's station, and returns the wall's frame in the base's."""
+        robot, wall = self._robot, self._wall
+        load = [LOAD] if robot.magnet_on else []
+        X_OL = robot.X_MO.inverse() @ wall.X_ML
+        for glance_m in _GLANCES_M * 2:
+            near = [
+                each
+                for each in wall.references(slot)
+                if abs(each.point.xy - wall.plate(slot).xy) < _REFERENCE_WITHIN_M
+            ]
+            sound = [each for each in near if each.slot not in self._moved]
+            reference = (sound or wall.references(slot))[0]
+            side = (X_OL.inverse() @ robot.X_OB).xy.imag
+            station = X_OL @ wall.station(slot, reference, side)
+            if not _near(robot.X_OB, station):
+                robot.watch(SLAM, *load)
+                self.take_aim(slot, station.inverse() @ X_OL, reference)
+                yield from shuffle(robot, station, state)
+            robot.watch(*load)
+            self.take_aim(slot, station.inverse() @ X_OL, reference, glance_m)
+            look = yield from handling.steady_look(robot, state)
+            found = register(look, wall, robot.X_OB.inverse() @ X_OL)
+            self._moved |= found.askew - {slot}
+            if found.has_line:
+                X_OL = robot.X_OB @ found.X_BL
+                wall.X_ML = robot.X_MO @ X_OL
+            if not sound and reference.slot in found.askew:  # There is nothing better to go by.
+                wall.laid[reference.slot] = found.X_BL.inverse() @ found.plates[reference.slot].pose
+            if found.has_length and _near(robot.X_OB, X_OL @ wall.station(slot, reference, side)):
+                return found.X_BL
+        raise GiveUp("wall_not_found")
+
+    def _check(self, slot: int, X_BL: LevelPose) -> Steps[bool]:
+        """Measures a laid brick, and lays it again while it is off. False if it is not there."""
+        robot, wall, limits = self._robot, self._wall, self._robot.settings.best
+        wanted = X_BL @ wall.plate(slot)
+        for relays_left in range(_RELAYS, -1, -1):
+            plate = yield from handling.find_plate(
+                robot, wall.slots[slot].color, wanted, 0.15, "check"
+            )
+            if plate is None:
+                return False
+            lies = X_BL.inverse() @ plate.pose
+            lies = wall.laid[slot] = lies._replace(z=wanted.z, yaw=half_turns_off(lies.yaw))
+            off_mm = 1e3 * abs(plate.pose.xy - wanted.xy)
+            level = abs(plate.pose.z - wanted.z) < 0.03
+            square = abs(math.degrees(lies.yaw)) < limits.relay_above_deg
+            if not relays_left or (off_mm < limits.relay_above_mm and level and square):
+                break
+            yield from handling.grasp(robot, plate.pose, "relay")
+            yield from handling.reach(robot, handling.raised(robot.tool, 0.045), "relay")
+            yield from handling.lay(robot, wanted, "relay")
+        return True
+
+
+def _near(here: LevelPose, station: LevelPose) -> bool:
+    return abs(here.xy - station.xy) < _ARM_ABSORBS_M and here.angle(station) < _ARM_ABSORBS_RAD

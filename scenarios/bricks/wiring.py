@@ -1,0 +1,74 @@
+"""Builds the parts of a wall-building run."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ...assets.bricks.datasheet import FRONT_LENS, WRIST_LENS
+from ...assets.bricks.kinematics import ARM, X_BF, wrist_camera_pose
+from ...controllers.bricks.controller import BricksController
+from ...controllers.bricks.handling import CAMERA_ABOVE_M
+from ...controllers.bricks.robot import BRICKS, LOAD, MAT, OBSTACLES, SLAM
+from ...core.clock import to_ns
+from ...core.interfaces import Stage
+from ...core.taught import Taught, Waypoint
+from ...perception.model_source import Models
+from ...sim.bricks.site import Site, build_site
+from ...sim.rig import SimRig
+from ..task import Scorer
+from .scoring import PatternCount, SiteScorer
+from .task import BricksScenario
+
+_WRIST, _FRONT = "wrist_camera", "front_camera"
+
+
+class BricksWiring:
+    period_ns = to_ns(0.04)
+    teaching_plan: Sequence[Waypoint] = ()
+
+    def __init__(self, scenario: BricksScenario) -> None:
+        self._scenario = scenario
+        self._pattern = scenario.controller.wall_pattern()
+        self.arms = {"arm": ARM}
+        self.models = Models(bricks=scenario.perception.bricks_model)
+
+    @property
+    def model_files(self) -> Sequence[Path]:
+        return self.models.files
+
+    def teach_in_simulation(self) -> Taught:
+        return Taught(made_on="simulation", joints_rad={}, images={})
+
+    def simulation(self) -> SimRig:
+        scenario = self._scenario
+        wall_m = self._pattern.length_m(scenario.controller.joint_m)
+        return build_site(
+            scenario.world, scenario.devices, scenario.seed, wall_m, self._pattern.counts
+        )
+
+    def stages(self, taught: Taught) -> Mapping[str, Stage]:
+        from ...perception.bricks.site_stages import LoadStage, MatStage
+        from ...perception.bricks.stage import BrickStage
+        from ...perception.obstacles import ObstacleStage
+        from ...perception.slam.stages import ArmCamera, FusedSlamStage, VisualSlamStage
+
+        latency_ns = to_ns(self._scenario.perception.latency_s)
+        stages: dict[str, Stage] = {
+            BRICKS: BrickStage(self.models["bricks"], _WRIST, WRIST_LENS, latency_ns),
+            MAT: MatStage(_WRIST, latency_ns),
+            LOAD: LoadStage(_WRIST, latency_ns, CAMERA_ABOVE_M),
+            OBSTACLES: ObstacleStage(_FRONT, FRONT_LENS, X_BF),
+        }
+        if self._scenario.controller.method == "paper":
+            return stages | {SLAM: VisualSlamStage(_FRONT, FRONT_LENS, X_BF)}
+        wrist = ArmCamera(_WRIST, WRIST_LENS, "arm", wrist_camera_pose)
+        return stages | {SLAM: FusedSlamStage(_FRONT, FRONT_LENS, X_BF, wrist=wrist)}
+
+    def controller(self, taught: Taught) -> BricksController:
+        return BricksController(self._scenario.controller, self.period_ns)
+
+    def scorers(self, truth: SimRig | None) -> Sequence[Scorer]:
+        slots = self._pattern.slots(self._scenario.controller.joint_m)
+        if truth is None:
+            return [PatternCount(slots)]
+        assert isinstance(truth, Site)
+        return [PatternCount(slots), SiteScorer(truth, slots)]
