@@ -21,6 +21,7 @@ MAX_EVENTS = 5000
 JOGS = {
     "arm": "twinyard.controllers.arm_jog:ArmJog",
     "autopilot": "twinyard.controllers.flight_jog:FlightJog",
+    "base": "twinyard.controllers.base_jog:BaseJog",
     "drone": "twinyard.controllers.drone_jog:DroneJog",
 }
 _CONTROLLER = "controller."

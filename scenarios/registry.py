@@ -15,6 +15,7 @@ DEFAULT_SCENARIO = "nominal"
 BUILT_IN = {
     "refuel": "twinyard.scenarios.refuel.task:TASK",
     "payload": "twinyard.scenarios.payload.task:TASK",
+    "bricks": "twinyard.scenarios.bricks.task:TASK",
     "dock": "twinyard.scenarios.dock.task:TASK",
     "homing": "twinyard.scenarios.homing.task:TASK",
 }
