@@ -61,15 +61,15 @@ def reported(items: Iterable[Item], job: str, total: int, progress: Progress) ->
         progress(job, total)
 
 
-def _quietly(job: str, total: int) -> None:
+def quietly(job: str, total: int) -> None:
     """The default progress report."""
 
 
 def make_dataset(
-    name: str, out: Path, *, frames: int = 5000, seed: int = 0, progress: Progress = _quietly
+    name: str, out: Path, *, frames: int = 5000, seed: int = 0, progress: Progress = quietly
 ) -> None:
     """Render and label frames for the model `name`, into the new folder `out`."""
-    recipe = _recipe(name)
+    recipe = find_recipe(name)
     with new_folder(out) as folder:
         recipe.write_dataset(folder, frames, seed, progress)
 
@@ -81,10 +81,10 @@ def train_model(
     *,
     effort: float = 1.0,
     seed: int = 0,
-    progress: Progress = _quietly,
+    progress: Progress = quietly,
 ) -> None:
     """Train on the data set in `data`, and write ONNX files into the new folder `out`."""
-    recipe = _recipe(name)
+    recipe = find_recipe(name)
     _check_training(effort)
     with new_folder(out) as folder:
         recipe.train(data, folder, effort, seed, progress)
@@ -99,13 +99,13 @@ def prune_model(
     goal: PruningGoal | None = None,
     effort: float = 1.0,
     seed: int = 0,
-    progress: Progress = _quietly,
+    progress: Progress = quietly,
 ) -> dict[str, float]:
     """Prune and fine-tune the trained model in `model`, into the new folder `out`.
 
     Returns its size and modelled energy, before and after.
     """
-    recipe = _recipe(name)
+    recipe = find_recipe(name)
     if not isinstance(recipe, PrunableRecipe):
         raise InputError(f"the model {name!r} has no recipe for pruning")
     _check_training(effort)
@@ -114,10 +114,10 @@ def prune_model(
 
 
 def evaluate_model(
-    name: str, data: Path, model: Path | None = None, *, progress: Progress = _quietly
+    name: str, data: Path, model: Path | None = None, *, progress: Progress = quietly
 ) -> dict[str, float | None]:
     """Score the model in the folder `model`, or else the shipped one."""
-    return _recipe(name).evaluate(model or shipped_model(name), data, progress)
+    return find_recipe(name).evaluate(model or shipped_model(name), data, progress)
 
 
 def _check_training(effort: float) -> None:
@@ -127,10 +127,14 @@ def _check_training(effort: float) -> None:
         raise InputError("training needs PyTorch; install Twinyard with its `train` extra")
 
 
-def _recipe(name: str) -> Recipe:
+def recipe_names() -> dict[str, str]:
+    """Each installed task's recipes, as `module:NAME` by the model's name."""
     tasks = map(registry.get_task, registry.task_names())
-    recipes = {key: path for task in tasks for key, path in task.models.items()}
-    if name not in recipes:
+    return {key: path for task in tasks for key, path in task.models.items()}
+
+
+def find_recipe(name: str) -> Recipe:
+    if name not in (recipes := recipe_names()):
         raise InputError(f"no model is called {name!r}; there are: {', '.join(recipes)}")
     recipe: Recipe = pkgutil.resolve_name(recipes[name])
     return recipe

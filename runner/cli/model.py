@@ -1,23 +1,36 @@
-"""`model dataset`, `model train`, `model prune` and `model evaluate`."""
+"""`model dataset`, `model train`, `prune`, `evaluate`, `publish` and `serve`."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ...core.errors import InputError
 from ...perception.pruning_goal import PruningGoal
+from ...perception.serving.settings import ServerSettings, read_policies
 from .options import AsJson
 from .output import print_json
 
-app = typer.Typer(name="model", help="Rebuild and judge the networks.", no_args_is_help=True)
+app = typer.Typer(name="model", help="Rebuild, judge and serve the networks.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="MODEL", help="Such as nozzle or helipad.")]
 Data = Annotated[Path, typer.Option(metavar="DIR", help="A folder made by `model dataset`.")]
 NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="N")]
 Effort = Annotated[float, typer.Option(min=0, max=100, help="Multiplies the steps.")]
+Weights = Annotated[Path | None, typer.Option(metavar="DIR", help="In place of the shipped model.")]
+PublishTo = Annotated[
+    Path | None,
+    typer.Option("--publish", metavar="REPOSITORY", help="Publish it, if no worse on --test."),
+]
+Test = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Frames that training has not seen, to judge by.")
+]
+Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")]
 
 
 @app.command()
@@ -43,14 +56,17 @@ def train(
     out: NewFolder,
     effort: Effort = 1.0,
     seed: Seed = 0,
+    repository: PublishTo = None,
+    test: Test = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a model's networks and write them as ONNX. Needs the `train` extra."""
     from ...scenarios.models import train_model
 
+    _check_publishing(name, data, repository, test)
     with _progress() as progress:
         train_model(name, data, out, effort=effort, seed=seed, progress=progress)
-    _show({"model": name, "folder": out}, as_json)
+    _publish_and_show(name, out, repository, test, {"folder": out}, as_json)
 
 
 @app.command()
@@ -70,26 +86,27 @@ def prune(
     ] = PruningGoal.energy,
     effort: Effort = 1.0,
     seed: Seed = 0,
+    repository: PublishTo = None,
+    test: Test = None,
     as_json: AsJson = False,
 ) -> None:
     """Retrain under penalties, remove channels and fine-tune. Needs the `train` extra."""
     from ...scenarios.models import prune_model
 
     goal = PruningGoal(saving=saving, sparsity=sparsity, energy=energy)
+    _check_publishing(name, data, repository, test)
     with _progress() as progress:
         sizes = prune_model(
             name, data, weights, out, goal=goal, effort=effort, seed=seed, progress=progress
         )
-    _show({"model": name, "folder": out, **sizes}, as_json)
+    _publish_and_show(name, out, repository, test, {"folder": out, **sizes}, as_json)
 
 
 @app.command()
 def evaluate(
     name: Name,
     data: Data,
-    weights: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="In place of the shipped model.")
-    ] = None,
+    weights: Weights = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a model on labelled frames."""
@@ -98,6 +115,106 @@ def evaluate(
     with _progress() as progress:
         scores = evaluate_model(name, data, weights, progress=progress)
     _show({"model": name, **scores}, as_json)
+
+
+@app.command()
+def publish(
+    name: Name,
+    repository: Annotated[Path, typer.Argument(help="The folder that `model serve` watches.")],
+    weights: Weights = None,
+    test: Test = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a version to a repository, if it scores no worse than the current one on --test."""
+    _publish_and_show(name, weights, repository, test, {}, as_json)
+
+
+@app.command()
+def serve(
+    repository: Annotated[Path, typer.Argument(help="Holds MODEL/NUMBER/NETWORK.onnx.")],
+    host: Annotated[
+        str, typer.Option(help="0.0.0.0 lets other machines in, with no login.")
+    ] = ServerSettings.host,
+    http_port: Port = ServerSettings.http_port,
+    grpc_port: Port = ServerSettings.grpc_port,
+    versions: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[MODEL=]POLICY", help="latest, latest:N, all, or 3,5. Repeatable."),
+    ] = None,
+    workers: Annotated[int, typer.Option(help="Processes.")] = ServerSettings.workers,
+    max_batch: Annotated[
+        int, typer.Option(help="Requests that a worker takes at once.")
+    ] = ServerSettings.max_batch,
+    max_queue: Annotated[
+        int, typer.Option(help="Requests held at once; more are refused.")
+    ] = ServerSettings.max_queue,
+    max_wait_s: Annotated[
+        float, typer.Option(help="Refuse new requests while one has queued this long.")
+    ] = ServerSettings.max_wait_s,
+    max_request_mb: Annotated[
+        float, typer.Option(help="Larger requests are refused.")
+    ] = ServerSettings.max_request_mb,
+    poll_s: Annotated[
+        float, typer.Option(help="How often to look for new versions.")
+    ] = ServerSettings.poll_s,
+    stall_s: Annotated[
+        float, typer.Option(help="The longest that a worker or an upload may take.")
+    ] = ServerSettings.stall_s,
+    as_json: AsJson = False,
+) -> None:
+    """Serve a repository's models over REST and gRPC until Ctrl-C. Needs the `serve` extra."""
+    from ...scenarios.serving import serve_models
+
+    settings = ServerSettings(
+        host=host,
+        http_port=http_port,
+        grpc_port=grpc_port,
+        policies=read_policies(versions or ()),
+        workers=workers,
+        max_batch=max_batch,
+        max_queue=max_queue,
+        max_wait_s=max_wait_s,
+        max_request_mb=max_request_mb,
+        poll_s=poll_s,
+        stall_s=stall_s,
+    )
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%F %T", level=logging.INFO)
+    serve_models(repository, settings, on_ready=lambda addresses: _show(addresses, as_json))
+
+
+def _check_publishing(name: str, data: Path, repository: Path | None, test: Path | None) -> None:
+    """Before the training, so that a slip costs no time."""
+    from ...scenarios.serving import servable_recipe
+
+    if (repository is None) != (test is None):
+        raise InputError("--publish and --test go together")
+    if test is not None:
+        servable_recipe(name)
+        if not test.is_dir():
+            raise InputError(f"{test}: is not a folder made by `twinyard model dataset`")
+        if test.resolve() == data.resolve():
+            raise InputError("--test must be other frames than --data; make it with another --seed")
+
+
+def _publish_and_show(
+    name: str,
+    weights: Path | None,
+    repository: Path | None,
+    test: Path | None,
+    result: Mapping[str, object],
+    as_json: bool,
+) -> None:
+    from ...scenarios.serving import publish_model
+
+    if repository is None:
+        _show({"model": name, **result}, as_json)
+        return
+    with _progress() as progress:
+        outcome = publish_model(name, repository, weights, test, progress=progress)
+    _show({"model": name, **result, **asdict(outcome)}, as_json)
+    if not outcome.published:
+        typer.echo(f"not published: it scores below version {outcome.current_version}", err=True)
+        raise typer.Exit(1)
 
 
 @contextmanager
