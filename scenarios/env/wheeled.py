@@ -40,7 +40,10 @@ class BaseStick:
         twist[self._axes] = action * self._full_scale
         forward, left, turn = twist.tolist()
         return BaseVelocity(
-            expires_ns=now_ns + _COMMAND_LIFE_NS, forward_m_s=forward, left_m_s=left, turn_rad_s=turn
+            expires_ns=now_ns + _COMMAND_LIFE_NS,
+            forward_m_s=forward,
+            left_m_s=left,
+            turn_rad_s=turn,
         )
 
     def imitate(self, command: Command | None) -> Array:

@@ -1,0 +1,1 @@
+"""The Ohmni, its dock and their room."""

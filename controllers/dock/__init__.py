@@ -1,0 +1,1 @@
+"""Docking: calibration from the base, tracking the dock, and the mission."""

@@ -1,0 +1,1 @@
+"""What the Ohmni makes of its downward camera."""

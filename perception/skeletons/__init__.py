@@ -1,0 +1,1 @@
+"""OpenPose for rigid things: confidence maps, part affinity fields and matching."""
