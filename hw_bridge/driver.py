@@ -6,8 +6,9 @@ from collections import deque
 from collections.abc import Callable
 
 from ..core.clock import to_ns
-from ..core.errors import DeviceError
+from ..core.errors import DeviceError, TwinyardError
 from ..core.messages import Command, Message
+from .remote_clock import RemoteClock
 from .settings import DriverSettings
 
 
@@ -24,6 +25,8 @@ class Driver:
         self.commands_sent = 0  # Messages on the wire that move or power; final once closed.
         self.alive = threading.Event()  # Set by the first reading.
         self._latency_ns = to_ns(settings.calibration.latency_s)
+        self._sender_clock = RemoteClock()
+        self._sender_clock.latency_ns = self._latency_ns
         self._readings: deque[Message] = deque(maxlen=backlog)
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []
@@ -68,6 +71,20 @@ class Driver:
         now_ns = time.monotonic_ns()
         return now_ns - self._latency_ns, now_ns
 
+    def _stamps_from(self, sender_ns: int, arrived_ns: int) -> tuple[int, int]:
+        """The same for one that its sender stamped, which shows any time spent in a queue."""
+        self._sender_clock.note(sender_ns, arrived_ns)
+        return sender_ns + self._sender_clock.offset_ns, arrived_ns
+
+    def _wait_for(self, condition: Callable[[], object], timeout_s: float) -> bool:
+        """False if it did not come about in time. Raises the driver's fault, if it gets one."""
+        deadline = time.monotonic() + timeout_s
+        while not (met := bool(condition())) and time.monotonic() < deadline:
+            if self.fault:
+                raise DeviceError(self.fault)
+            time.sleep(0.01)
+        return met
+
     def _deliver(self, reading: Message) -> None:
         self._readings.append(reading)
         self.alive.set()
@@ -78,14 +95,14 @@ class Driver:
     def _spawn(self, work: Callable[[], None]) -> None:
         """Run a link's loop in a thread. Whatever ends it early becomes the driver's fault."""
 
-        def guarded() -> None:
-            try:
-                work()
-            except DeviceError as error:
-                self._fail(str(error))
-            except Exception as error:
-                self._fail(f"the driver failed: {error!r}")
-
-        thread = threading.Thread(target=guarded, daemon=True)
+        thread = threading.Thread(target=self._attempt, args=(work,), daemon=True)
         thread.start()
         self._threads.append(thread)
+
+    def _attempt(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except TwinyardError as error:
+            self._fail(str(error))
+        except Exception as error:
+            self._fail(f"the driver failed: {error!r}")

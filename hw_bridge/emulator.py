@@ -1,23 +1,30 @@
 """What all emulators share: the network between them and a driver, and their place in the twin."""
 
 import asyncio
+import errno
 import json
 import random
+import socket
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO, Any, TypeAlias, cast
 
+from ..core.errors import DeviceError
 from ..core.kinematics import SerialArm
+from ..core.lens import Lens
 from ..core.messages import Command, Message
 
 LOOPBACK = "127.0.0.1"
 MAX_UNSENT_BYTES = 1 << 20  # Past this, a client that does not read loses what is sent to it.
+MAX_LINE_BYTES = 4096
 FORGET_S = 5.0  # A UDP client that is silent for this long is sent no more.
 
 Peer: TypeAlias = tuple[str, int]
+Serve: TypeAlias = Callable[["Connection"], Awaitable[None]]
 
 
 @dataclass
@@ -31,31 +38,39 @@ class Network:
     connections: set["Connection | DatagramPort"] = field(default_factory=set)
     _cut: set[str] = field(default_factory=set)
     _servers: list[asyncio.Server] = field(default_factory=list)
+    _reserved: dict[int, socket.socket] = field(default_factory=dict)
 
-    async def listen(self, link: str, serve: Callable[["Connection"], Awaitable[None]]) -> int:
-        """Serve TCP clients on a free loopback port, and return it. `link` is `device.purpose`."""
-
-        async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            connection = Connection(self, link, reader, writer)
-            self.connections.add(connection)
-            self.note(link, event="connected")
+    def reserve(self, tcp: Sequence[int], udp: Sequence[int] = ()) -> str:
+        """For clients with fixed ports: the first loopback address at which all of them are free."""
+        for last in range(1, 255):
+            if tcp[0] in self._reserved:
+                return str(self._reserved[tcp[0]].getsockname()[0])
             try:
-                with suppress(asyncio.CancelledError):
-                    await serve(connection)
-            finally:
-                connection.close()
-                self.connections.discard(connection)
+                self._reserved |= _bind_all(f"127.0.0.{last}", tcp, udp)
+            except OSError as error:
+                if error.errno != errno.EADDRINUSE:  # Only Linux has more than the first.
+                    break
+        ports = ", ".join(map(str, [*tcp, *udp]))
+        raise DeviceError(f"the emulator needs the ports {ports}, and another program has one")
 
-        self._servers.append(await asyncio.start_server(accept, LOOPBACK, 0))
-        return int(self._servers[-1].sockets[0].getsockname()[1])
+    async def listen(self, link: str, serve: Serve, port: int = 0) -> int:
+        """Serve TCP clients on a reserved port, or a free one. `link` is `device.purpose`."""
+        listener = self._reserved[port] if port else socket.create_server((LOOPBACK, 0))
+        self._servers.append(await asyncio.start_server(self._acceptor(link, serve), sock=listener))
+        return int(listener.getsockname()[1])
 
-    async def listen_udp(self, link: str, receive: Callable[[bytes, Peer], None]) -> "DatagramPort":
-        """Serve UDP clients on a free loopback port."""
-        port = DatagramPort(self, link, receive)
-        loop = asyncio.get_running_loop()
-        await loop.create_datagram_endpoint(lambda: port, local_addr=(LOOPBACK, 0))
-        self.connections.add(port)
-        return port
+    async def listen_unix(self, link: str, serve: Serve, path: Path) -> None:
+        self._servers.append(await asyncio.start_unix_server(self._acceptor(link, serve), path))
+
+    async def listen_udp(
+        self, link: str, receive: Callable[[bytes, Peer], None], port: int = 0
+    ) -> "DatagramPort":
+        """Serve UDP clients on a reserved port, or a free one."""
+        served = DatagramPort(self, link, receive)
+        where: Any = {"sock": self._reserved[port]} if port else {"local_addr": (LOOPBACK, 0)}
+        await asyncio.get_running_loop().create_datagram_endpoint(lambda: served, **where)
+        self.connections.add(served)
+        return served
 
     def cut(self, target: str) -> None:
         """Pull the cable of a link, or of all of a device's links: silence, with no hang-up."""
@@ -82,6 +97,34 @@ class Network:
             server.close()
         for connection in self.connections:
             connection.close()
+        for reserved in self._reserved.values():
+            asyncio.get_running_loop().call_soon(reserved.close)  # After the loop lets go of it.
+
+    def _acceptor(
+        self, link: str, serve: Serve
+    ) -> Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]:
+        async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            connection = Connection(self, link, reader, writer)
+            self.connections.add(connection)
+            self.note(link, event="connected")
+            try:
+                with suppress(asyncio.CancelledError):
+                    await serve(connection)
+            finally:
+                connection.close()
+                self.connections.discard(connection)
+
+        return accept
+
+
+def _bind_all(host: str, tcp: Sequence[int], udp: Sequence[int]) -> dict[int, socket.socket]:
+    with ExitStack() as stack:
+        bound = {port: stack.enter_context(socket.create_server((host, port))) for port in tcp}
+        for port in udp:
+            bound[port] = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+            bound[port].bind((host, port))
+        stack.pop_all()
+    return bound
 
 
 class _Lane:
@@ -113,6 +156,8 @@ class Connection:
     ) -> None:
         self.link = link
         self._network, self._writer = network, writer
+        if (stream := writer.get_extra_info("socket")).family != socket.AF_UNIX:
+            stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._received: asyncio.Queue[bytes] = asyncio.Queue()
         self._outward = _Lane(network, self._write)
         self._pump = asyncio.create_task(self._read(reader, _Lane(network, self._arrive)))
@@ -120,6 +165,14 @@ class Connection:
     async def receive(self) -> bytes:
         """The bytes of one `recv`; empty once the connection has closed."""
         return await self._received.get()
+
+    async def lines(self) -> AsyncIterator[str]:
+        """Until the connection closes, or a line is too long to be a command."""
+        rest = b""
+        while len(rest) <= MAX_LINE_BYTES and (data := await self.receive()):
+            *lines, rest = (rest + data).split(b"\n")
+            for line in lines:
+                yield line.decode("ascii", "replace").rstrip()
 
     async def closed(self) -> None:
         while await self.receive():
@@ -156,6 +209,7 @@ class DatagramPort(asyncio.DatagramProtocol):
 
     def __init__(self, network: Network, link: str, receive: Callable[[bytes, Peer], None]) -> None:
         self.link = link
+        self.only_peer: Peer | None = None  # If set, it alone is sent to, however silent it is.
         self._network, self._receive = network, receive
         self._clients: dict[Peer, tuple[float, _Lane]] = {}  # When each was heard, and its way in.
         self._outward = _Lane(network, self._write)
@@ -188,7 +242,8 @@ class DatagramPort(asyncio.DatagramProtocol):
         for peer, (heard_s, _) in list(self._clients.items()):
             if time.monotonic() - heard_s > FORGET_S:
                 del self._clients[peer]
-            elif self._network.carries(self.link) and not self._transport.is_closing():
+        if self._network.carries(self.link) and not self._transport.is_closing():
+            for peer in [self.only_peer] if self.only_peer else self._clients:
                 self._transport.sendto(data, peer)
 
 
@@ -202,6 +257,7 @@ class Station:
     rate_hz: float
     latency_s: float
     arm: SerialArm | None = None
+    lens: Lens | None = None
     options: Mapping[str, str] = field(default_factory=dict)  # Such as `byte_order`.
     emulators: Mapping[str, "Emulator"] = field(default_factory=dict)  # All of the rig's.
 
@@ -237,6 +293,9 @@ class Emulator:
     def report(self) -> dict[str, Any]:
         """Counts for the emulator's summary."""
         return {}
+
+    def close(self) -> None:
+        """Remove whatever it made besides its links."""
 
     def _entry(self, driver: str, **fields: Any) -> dict[str, Any]:
         network = self.station.network

@@ -1,1 +1,1 @@
-"""Cameras that OpenCV can open, and an MJPEG server that stands in for one."""
+"""Cameras through OpenCV or the RealSense SDK, and an MJPEG server that stands in for one."""

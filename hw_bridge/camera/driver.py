@@ -1,31 +1,67 @@
-"""Cameras through `cv2.VideoCapture`, read in a thread so that the newest frame is at hand."""
+"""The base of camera drivers, and cameras that `cv2.VideoCapture` opens."""
 
 import os
 
 import cv2
 import numpy as np
 from cv2.typing import MatLike
+from numpy.typing import NDArray
 
+from ...core.arrays import Image
 from ...core.errors import DeviceError
+from ...core.lens import Lens
 from ...core.messages import Frame
 from ..driver import Driver
-from .settings import OpenCvCameraSettings
+from .resampling import Resampler
+from .settings import CameraSettings, OpenCvCameraSettings
 
 TIMEOUT_MS = 5000
 # Left alone, FFmpeg studies a stream for seconds, and then hands over those old frames first.
 FFMPEG_OPTIONS = "probesize;32|analyzeduration;0|fpsprobesize;0|flags;low_delay"
 
 
-class OpenCvCamera(Driver):
-    """Streams all the time, so that exposure has settled and a fault shows before it matters."""
+class Camera(Driver):
+    """Streams all the time, so that exposure has settled and a fault shows before it matters.
 
-    def __init__(self, settings: OpenCvCameraSettings) -> None:
+    Only the newest frame is kept.
+    """
+
+    settings: CameraSettings
+
+    def __init__(self, settings: CameraSettings) -> None:
         super().__init__(settings, backlog=1)
-        self._settings = settings
-        self._maps = undistortion_maps(settings)
+        self._resampler: Resampler | None = None
+        self._fit(None)
+
+    def _fit(self, reported: Lens | None) -> None:
+        """The rig file's calibration comes before the one that the camera reports."""
+        if self._resampler is None and (real := self.settings.measured_lens or reported):
+            self._resampler = Resampler(real, self.settings.ideal_lens(real))
+
+    def _check_size(self, height: int, width: int) -> None:
+        settings = self.settings
+        if (width, height) != (settings.width_px, settings.height_px):
+            raise DeviceError(
+                f"gives frames of {width} x {height}, but the rig file says "
+                f"{settings.width_px} x {settings.height_px}"
+            )
+
+    def _show(
+        self, stamps: tuple[int, int], rgb: Image, depth_m: NDArray[np.float32] | None = None
+    ) -> None:
+        if self._resampler is not None:
+            rgb = self._resampler.colour(rgb)
+            depth_m = None if depth_m is None else self._resampler.depth(depth_m)
+        self._deliver(
+            Frame(captured_ns=stamps[0], delivered_ns=stamps[1], rgb=rgb, depth_m=depth_m)
+        )
+
+
+class OpenCvCamera(Camera):
+    settings: OpenCvCameraSettings
 
     def connect(self) -> None:
-        settings = self._settings
+        settings = self.settings
         if settings.is_url:
             os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", FFMPEG_OPTIONS)
             options = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, TIMEOUT_MS]
@@ -44,45 +80,22 @@ class OpenCvCamera(Driver):
         self._spawn(lambda: self._capture(capture))
 
     def _capture(self, capture: cv2.VideoCapture) -> None:
-        settings = self._settings
+        settings = self.settings
         previous: MatLike | None = None
         try:
             while not self._closing.is_set():
                 grabbed = capture.grab()
-                captured_ns, delivered_ns = self._stamps()
+                stamps = self._stamps()
                 if grabbed and not self.watched and self.alive.is_set():
                     continue
                 decoded, bgr = capture.retrieve() if grabbed else (False, None)
                 if not decoded or bgr is None:
                     raise DeviceError(f"the stream from {settings.shown_source} has ended")
-                if bgr.shape[:2] != (settings.height_px, settings.width_px):
-                    raise DeviceError(
-                        f"gives frames of {bgr.shape[1]} x {bgr.shape[0]}, but the rig file says "
-                        f"{settings.width_px} x {settings.height_px}"
-                    )
+                self._check_size(*bgr.shape[:2])
                 repeated = previous is not None and np.array_equal(bgr, previous)
                 previous = bgr
                 if self.watched and not (repeated and settings.repeats_are_stale):
-                    if self._maps is not None:
-                        bgr = cv2.remap(bgr, *self._maps, cv2.INTER_LINEAR)
-                    rgb = np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)
-                    self._deliver(
-                        Frame(captured_ns=captured_ns, delivered_ns=delivered_ns, rgb=rgb)
-                    )
+                    self._show(stamps, np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8))
                 self.alive.set()
         finally:
             capture.release()
-
-
-def undistortion_maps(settings: OpenCvCameraSettings) -> tuple[MatLike, MatLike] | None:
-    lens, width, height = settings.calibration.lens, settings.width_px, settings.height_px
-    if lens is None:
-        return None
-    (fx, fy), (cx, cy) = lens.focal_px, lens.center_px
-    focal = lens.ideal_focal_px or (fx + fy) / 2
-    real = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
-    ideal = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
-    distortion = np.array(lens.distortion)
-    return cv2.initUndistortRectifyMap(
-        real, distortion, np.eye(3), ideal, (width, height), cv2.CV_32FC1
-    )

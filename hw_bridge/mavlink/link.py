@@ -10,9 +10,9 @@ from ...core.clock import NS_PER_S, to_ns
 from ...core.errors import DeviceError
 from ...core.messages import Message
 from ..driver import Driver
+from ..remote_clock import RemoteClock
 from .dialect import Codec, Packet, mav
 from .settings import MavlinkSettings
-from .timeline import RemoteClock
 from .transport import Transport
 
 COMPONENT_ID = mav.MAV_COMP_ID_ONBOARD_COMPUTER

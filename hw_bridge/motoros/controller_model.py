@@ -65,6 +65,9 @@ class ControllerModel:
         self.servos_on &= not servos_off
         self._clear()
 
+    def yield_to_pendant(self) -> None:
+        self.interrupt(servos_off=False)
+
     def disconnect(self) -> None:
         self.connected, self._pending = False, None
 

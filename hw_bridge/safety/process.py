@@ -1,7 +1,6 @@
 """The guard process: owns the links, paces the loop, and outlives the runner to stop the robot."""
 
 import gc
-import os
 import queue
 import signal
 import sys
@@ -13,8 +12,9 @@ from ...core.clock import to_ns, to_s
 from ...core.errors import TwinyardError
 from ...core.interfaces import Rig
 from ..driver_rig import DriverRig
+from ..pipe import Pipe
 from .guard import GuardedRig
-from .protocol import Answer, Period, Pipe, Report, Setup, Stop
+from .protocol import Answer, Period, Report, Setup, Stop
 
 # How late the runner may be before the guard acts alone. A driver buffers more than this.
 GRACE_NS = to_ns(0.06)
@@ -95,10 +95,8 @@ class Supervisor:
 
 
 def main() -> None:
-    outgoing = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # What a library prints must not land in the pipe.
     inbox: queue.SimpleQueue[object] = queue.SimpleQueue()
-    pipe = Pipe(os.fdopen(os.dup(0), "rb"), outgoing, inbox.put)
+    pipe = Pipe.to_parent(inbox.put)
     setup = inbox.get()
     if not isinstance(setup, Setup):
         return

@@ -1,15 +1,14 @@
 """The runner's end of the guard process."""
 
 import queue
-import subprocess
-import sys
 from collections.abc import Callable, Set
 from contextlib import suppress
 from typing import TypeAlias
 
 from ...core.errors import DeviceError
 from ...core.messages import GUARD, Commands, GuardStatus, Inbox, Message
-from .protocol import Answer, Period, Pipe, Report, Setup, Stop
+from ..pipe import Pipe, module_command, reap
+from .protocol import Answer, Period, Report, Setup, Stop
 
 START_S = 60.0  # Powering the servos alone may take several seconds.
 SILENCE_S = 5.0
@@ -29,15 +28,8 @@ class RemoteRig:
         self._cameras: frozenset[str] = frozenset()
         self._periods: queue.SimpleQueue[Period | None] = queue.SimpleQueue()
         self._ended = False
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.process"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            pipesize=1 << 20,  # A frame in one piece.
-            start_new_session=True,  # Out of reach of whatever is aimed at the runner's group.
-        )
-        assert self.process.stdin is not None and self.process.stdout is not None
-        self._pipe = Pipe(self.process.stdout, self.process.stdin, self._receive)
+        command = module_command(f"{__package__}.process")
+        self._pipe, self.process = Pipe.to_child(command, self._receive)
         self._pipe.send(setup)
         try:
             if on_guard is not None:
@@ -76,11 +68,7 @@ class RemoteRig:
     def close(self) -> None:
         self.request_stop("the run has ended")
         self._pipe.close(SILENCE_S)
-        try:
-            self.process.wait(CLOSE_S)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
+        reap(self.process, CLOSE_S)
         while self._take_period(SILENCE_S):  # The report comes after them.
             self._inbox = {}
 

@@ -78,6 +78,7 @@ class EmulatedRig:
                 rate_hz=twin.devices[name].rate_hz,
                 latency_s=to_s(twin.devices[name].latency_ns + LEAD_NS),
                 arm=wiring.arms.get(name),
+                lens=getattr(twin.devices[name], "lens", None),
                 options=options or {},
                 emulators=self._emulators,
             )
@@ -168,6 +169,8 @@ class EmulatedRig:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+        for emulator in self._emulators.values():
+            emulator.close()
         self._twin.close()
 
     def _clock(self) -> int:

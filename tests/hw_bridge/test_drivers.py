@@ -11,8 +11,8 @@ import pytest
 
 from twinyard.core.errors import DeviceError
 from twinyard.core.messages import Frame, GripperCommand, GripperState, JointState, JointTarget
-from twinyard.hw_bridge.camera.driver import undistortion_maps
 from twinyard.hw_bridge.camera.emulator import MjpegEmulator
+from twinyard.hw_bridge.camera.resampling import Resampler
 from twinyard.hw_bridge.driver_rig import bring_up
 from twinyard.hw_bridge.motoros import stream
 from twinyard.hw_bridge.motoros.emulator import ArmEmulator
@@ -242,9 +242,9 @@ def test_a_camera_of_another_size_is_refused(bench):
 def test_undistortion_looks_where_opencv_projects():
     lens = {"focal_px": [500, 510], "center_px": [330, 230], "distortion": [-0.2, 0.05, 0, 0.01, 0]}
     calibration = {"lens": lens | {"ideal_focal_px": 640}}
-    columns, rows = undistortion_maps(
-        DRIVERS["opencv"](driver="opencv", source=0, calibration=calibration)
-    )
+    settings = DRIVERS["opencv"](driver="opencv", source=0, calibration=calibration)
+    real = settings.measured_lens
+    columns, rows = Resampler(real, settings.ideal_lens(real)).map.transpose(2, 0, 1)
     ray = np.array([[(600 - 319.5) / 640, (50 - 239.5) / 640, 1.0]])
     K = np.array([[500.0, 0, 330], [0, 510, 230], [0, 0, 1]])
     pixel, _ = cv2.projectPoints(ray, np.zeros(3), np.zeros(3), K, np.array(lens["distortion"]))

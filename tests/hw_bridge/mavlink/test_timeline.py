@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from twinyard.core.errors import DeviceError
-from twinyard.hw_bridge.mavlink.timeline import RemoteClock, Series
+from twinyard.hw_bridge.mavlink.timeline import Series
+from twinyard.hw_bridge.remote_clock import RemoteClock
 
 MS = 1_000_000
 
