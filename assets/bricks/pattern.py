@@ -34,7 +34,7 @@ class Slot:
         return (self.layer + 0.5) * HEIGHT_M
 
     @property
-    def X_LB(self) -> Pose:  # noqa: N802
+    def X_LB(self) -> Pose:
         return pose((self.x_m, 0.0, self.z_m))
 
     @property

@@ -13,10 +13,8 @@ MOST_BYTES, MOST_LAYERS, MOST_BRICKS = 100_000, 20, 1000
 _NAMES: dict[str, Color] = {color: color for color in COLORS}
 _LETTERS: dict[str, Color] = {color[0]: color for color in COLORS}
 _WORD = re.compile(r"""[^\s,;|"'‘’“”\[\]()\-–—\u200b\ufeff]+""")  # noqa: RUF001
-_LABEL = re.compile(
-    r"\s*(?:(?:layer|row|course|l)\s*(\d{1,3})\s*[:.)=,;]?|(\d{1,3})\s*[:.)])", re.I
-)
-_GAP = re.compile(r"[^\s,;] *([,;\t]) *\1[\s,;]*[^\s,;]")
+_LABEL = re.compile(r"[\s|]*(?:(?:layer|row|course|l) ?)?(\d{1,3}) ?[:.)=,;|\t ]", re.I)
+_CELLS = re.compile(r"[,;\t]")
 _LEGEND = re.compile(r"\b(r\s*[=:]\s*red|g\s*[=:]\s*green|b\s*[=:]\s*blue)\b", re.I)
 _TOP_DOWN = re.compile(r"top[\s-]+(down|first|to[\s-]+bottom|layer first)|from (the )?top", re.I)
 
@@ -46,7 +44,7 @@ def parse_pattern(text: str, source: str = "the pattern") -> Pattern:
         if _LEGEND.search(line) or (not layers and _is_title(line)):
             continue
         parts = [part for part in line.split("/") if _WORD.search(part)]
-        if len(parts) > 1 and re.search(r"\w/\w(/|$)", line.strip()):
+        if len(parts) > 1 and re.search(r"(^|/) ?\w ?/\w(/|$)", line.strip()):
             raise InputError(
                 f"{where}: a slash ends a layer; put spaces between bricks, and round it"
             )
@@ -69,23 +67,34 @@ def _colors(word: str) -> list[Color]:
 
 def _is_title(line: str) -> bool:
     """Unless it could be a mistyped layer, which must not be skipped in silence."""
-    words = _WORD.findall(line.replace("/", " "))
-    bricks = sum(bool(_colors(word)) for word in words)
-    letters = [letter for word in words for letter in word.lower() if letter.isalpha()]
-    share = sum(letter in "rgbo" for letter in letters) / max(len(letters), 1)
-    return not (bricks or share > 0.6 or "orange" in line.lower())
+    words = _WORD.findall(line.lower().replace("/", " "))
+    bricks = [word for word in words if _colors(word) or word == "orange"]
+    if len(bricks) == 1 and words[0] in ("wall", "pattern") and not re.search("[:=]", line):
+        return True  # As in "Wall B".
+    letters = [letter for word in words for letter in word if letter.isalpha()]
+    lettered = 0 < len(letters) == sum(len(word) == 1 and word.isalpha() for word in words)
+    return not (
+        bricks or lettered or sum(letter in "rgbo" for letter in letters) > 0.6 * len(letters)
+    )
+
+
+def _has_gap(line: str) -> bool:
+    """An empty cell before a brick, or a dash among bricks that spaces otherwise part."""
+    cells = _CELLS.split(line.strip("\t ").rstrip(",;\t "))
+    if not all(_WORD.search(cell) for cell in cells):
+        return True
+    parts = re.split(r"[-–—]", line.lstrip("- "))
+    return len(parts) > 1 and any(len(_WORD.findall(part)) > 1 for part in parts)
 
 
 def _layer(line: str, layer: int, where: str) -> tuple[Color, ...]:
     if label := _LABEL.match(line):
-        if int(label[1] or label[2]) != layer:
+        if int(label[1]) != layer:
             raise InputError(
-                f"{where}: this is layer {layer}, not {int(label[1] or label[2])}; "
+                f"{where}: this is layer {layer}, not {int(label[1])}; "
                 "list the layers from the bottom up, counting from 1"
             )
         line = line[label.end() :]
-    if _GAP.search(line):
-        raise InputError(f"{where}: an empty place in a layer; bricks lie end to end, with no gaps")
     colors: list[Color] = []
     for word in _WORD.findall(line):
         if word.lower() in ("o", "orange"):
@@ -97,4 +106,6 @@ def _layer(line: str, layer: int, where: str) -> tuple[Color, ...]:
         colors += own
     if not colors:
         raise InputError(f"{where}: layer {layer} has no bricks")
+    if _has_gap(line):
+        raise InputError(f"{where}: an empty place in a layer; bricks lie end to end, with no gaps")
     return tuple(colors)
