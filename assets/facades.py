@@ -1,4 +1,4 @@
-"""Pictures of walls and smooth floors. No two walls are alike, and no network is trained on them."""
+"""Pictures of walls and smooth floors. No two walls are alike. No network is trained on them."""
 
 import cv2
 import numpy as np

@@ -37,7 +37,7 @@ class DepthSensor:
         self._hole_level = float(ndtri(1 - settings.hole_share))
 
     def measure(self, exact_m: Depth, noise_seed: int) -> Depth:
-        settings, (height, width) = self._settings, exact_m.shape
+        settings, height = self._settings, len(exact_m)
         corners = np.random.default_rng(noise_seed).integers(_SPARE_PX, size=(3, 2))
         # Windows of a flat table, so that their rows are contiguous.
         starts = corners @ (self._table.shape[1], 1)

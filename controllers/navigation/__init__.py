@@ -1,0 +1,1 @@
+"""Driving a holonomic base round obstacles. Places on the floor are x + iy."""

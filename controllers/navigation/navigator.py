@@ -1,0 +1,194 @@
+"""Takes a holonomic base to a goal, facing where it goes, since only its front can see."""
+
+import cmath
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.arrays import Array
+from ...core.clock import to_ns
+from ...core.level_pose import LevelPose, wrapped
+from ...core.navigation_messages import ObstacleScan
+from .movers import Movers
+from .occupancy import OccupancyMap, Places
+from .planner import STEP_M, clearances, plan
+
+_ARRIVED_M, _ARRIVED_RAD = 0.12, math.radians(8)
+_RESERVE = 0.8  # The share of the accelerations that a plan may count on.
+_REACTION_S = 0.15
+_SLACK_M = 0.05  # A path stands until something is this far inside the footprint.
+_STRAYED_M, _NEW_GOAL_M = 0.3, 0.08
+_CHECK_NS, _RETRY_NS, _IMPROVE_NS = to_ns(0.25), to_ns(0.5), to_ns(2.0)
+_IN_SIGHT_RAD = 0.45  # Of the way ahead, from the camera's axis.
+_BLIND_M_S, _CREEP_M_S = 0.7, 0.2  # Over ground seen earlier, and up to ground never seen.
+_LAST_TURN_M = 2.0  # Within this of the goal, the base may turn to its final heading.
+_HALF_WIDTH_M = 0.35
+_MOVER_M = 0.45  # Kept between the footprint and the line that someone walks.
+_STEERING_PER_S = 1.5
+
+
+@dataclass(frozen=True)
+class DriveLimits:
+    speed_m_s: float
+    acceleration_m_s2: float
+    turn_rad_s: float
+    turn_acceleration_rad_s2: float
+
+
+@dataclass(frozen=True)
+class Guidance:
+    twist: Array  # Forward, left and turn. The caller ramps to it within the limits.
+    arrived: bool = False  # At the goal, or at the nearest free place, though perhaps still moving.
+    blocked: bool = False  # There is no way at present.
+
+
+class Navigator:
+    """Frames: M map, B base, G goal."""
+
+    def __init__(self, limits: DriveLimits) -> None:
+        self.limits = limits
+        self.map, self._movers = OccupancyMap(), Movers()
+        self.path: Places | None = None  # What is left of it.
+        self._goal, self._radius_m = complex(math.inf), 0.0
+        self._planned_ns = self._checked_ns = -_IMPROVE_NS
+        self._has_news = False
+        # By point of the path: the speeds that bends and people allow, and unseen ground too.
+        self._speeds = self._sighted_speeds = self._blind_speeds = np.empty(0)
+        self._braking = False
+
+    def observe(self, scan: ObstacleScan, X_MB: LevelPose) -> None:
+        """`X_MB` is the pose when the scan was taken."""
+        self.map.observe(scan, X_MB)
+        self._movers.observe(scan, X_MB)
+        self._has_news = True
+
+    def set_known(self, name: str, X_MK: LevelPose, size_m: tuple[float, float]) -> None:
+        """A rectangle to keep off, whatever the scans show. It replaces any of that name."""
+        self._has_news |= self.map.set_known(name, X_MK, size_m)
+
+    def forget(self, name: str) -> None:
+        self.map.forget(name)
+
+    def step(
+        self, now_ns: int, X_MB: LevelPose, twist: Array, X_MG: LevelPose, radius_m: float
+    ) -> Guidance:
+        """`twist` is the base's present one, and `radius_m` that of its footprint with its load."""
+        velocity = complex(twist[0], twist[1]) * X_MB.facing
+        is_new = abs(X_MG.xy - self._goal) > _NEW_GOAL_M or radius_m != self._radius_m
+        if is_new or self._has_news or now_ns - self._checked_ns >= _CHECK_NS:
+            if is_new:
+                self._goal, self._radius_m, self.path = X_MG.xy, radius_m, None
+                self._planned_ns = now_ns - _RETRY_NS
+            self._review(now_ns, X_MB.xy, velocity)
+        if (path := self.path) is None:
+            look = wrapped(cmath.phase(X_MG.xy - X_MB.xy) - X_MB.yaw)
+            return Guidance(np.array((0.0, 0.0, self._turn_rate(look))), blocked=True)
+
+        at = min(int(np.abs(path[:12] - X_MB.xy).argmin()), len(path) - 2)
+        to_end = complex(path[-1]) - X_MB.xy
+        left_m = max(abs(to_end), (len(path) - 2 - at) * STEP_M)
+        ahead = complex(path[min(at + 8 + int(5 * abs(velocity)), len(path) - 1)]) - X_MB.xy
+        look, last_turn = wrapped(cmath.phase(ahead) - X_MB.yaw), wrapped(X_MG.yaw - X_MB.yaw)
+        finishing = left_m < 3 * STEP_M or (
+            left_m < _LAST_TURN_M
+            and self._blind_speeds[at:-2].min(initial=1.0) > 0
+            and self._turn_time(last_turn) + self._turn_time(look) >= self._drive_time(left_m)
+        )
+        speeds = self._sighted_speeds if abs(look) < _IN_SIGHT_RAD else self._blind_speeds
+        if left_m < 3 * STEP_M:
+            speed = _approach(abs(to_end), self.limits.acceleration_m_s2, self._speeds[0] + 0.2)
+            wanted = cmath.rect(speed, cmath.phase(to_end))
+        else:
+            along = complex(path[at + 1] - path[at])
+            along /= abs(along)
+            aside = ((complex(path[at]) - X_MB.xy) / along).imag
+            speed = float(
+                speeds[min(at + 1 + int(_REACTION_S * abs(velocity) / STEP_M), len(path) - 2)]
+            )
+            lead = complex(path[min(at + 2 + int(3 * abs(velocity)), len(path) - 1)] - path[at])
+            wanted = speed * lead / abs(lead) + 1j * along * aside * _STEERING_PER_S * min(
+                speed / 0.3, 1
+            )
+        if self._braking:
+            wanted = 0j
+        turn = self._turn_rate(last_turn if finishing else look)
+        # Along a straight line in M, so that turning as it goes does not swing the base aside.
+        change, most = wanted - velocity, self.limits.acceleration_m_s2 * _REACTION_S
+        wanted = velocity + change * min(1.0, most / max(abs(change), 1e-9))
+        in_base = wanted / cmath.rect(1.0, X_MB.yaw + twist[2] * _REACTION_S)
+        arrived = abs(to_end) < _ARRIVED_M and abs(last_turn) < _ARRIVED_RAD
+        return Guidance(np.array((in_base.real, in_base.imag, turn)), arrived=arrived)
+
+    def _review(self, now_ns: int, here: complex, velocity: complex) -> None:
+        """Plans afresh if the path is spoilt or might be bettered, and sets the speeds along it."""
+        self._checked_ns, self._has_news = now_ns, False
+        obstacles, radius_m, path = self.map.places(), self._radius_m, self.path
+        stopping = velocity * (abs(velocity) / (2 * self.limits.acceleration_m_s2) + _REACTION_S)
+        room = clearances(here + stopping * np.linspace(0, 1, 12), obstacles)
+        least_m = min(radius_m, room[0]) - _SLACK_M
+        self._braking = bool(room.min() < least_m - _SLACK_M)
+        since_ns = now_ns - self._planned_ns
+        if path is not None:
+            path = path[min(int(np.abs(path[:25] - here).argmin()), len(path) - 2) :]
+            if abs(path[0] - here) > _STRAYED_M or clearances(path, obstacles).min() < least_m:
+                path, since_ns = None, _RETRY_NS
+        if since_ns >= (_RETRY_NS if path is None else _IMPROVE_NS):
+            self._planned_ns, fresh = now_ns, plan(obstacles, here, self._goal, radius_m)
+            if path is None and fresh is None:  # Perhaps it is shut in by things that have left.
+                self.map.forget_before(now_ns - _IMPROVE_NS)
+            if path is None or (fresh is not None and self._cost(fresh) < self._cost(path) - 0.5):
+                path = fresh
+        self.path = path
+        if path is not None:
+            self._set_speeds(path, now_ns)
+
+    def _cost(self, path: Places) -> float:
+        return len(path) * STEP_M + 5 * abs(complex(path[-1]) - self._goal)
+
+    def _set_speeds(self, path: Places, now_ns: int) -> None:
+        acceleration = _RESERVE * self.limits.acceleration_m_s2
+        steps = np.diff(path) + 1e-12
+        bends = np.abs(np.angle(steps[1:] / steps[:-1])) / STEP_M
+        speeds = np.full(len(path), self.limits.speed_m_s)
+        speeds[1:-1] = np.minimum(
+            speeds[1:-1], np.sqrt(acceleration / (bends + 1e-9)).clip(_CREEP_M_S)
+        )
+        speeds[-1] = 0.0
+        crossed = clearances(path, self._movers.swept(now_ns)) < self._radius_m + _MOVER_M
+        if not crossed[0]:  # Once on someone's line, the base had better leave it.
+            speeds[crossed] = 0.0
+        self._speeds = _brakeable(speeds, acceleration)
+        along = np.append(steps, steps[-1]) / np.abs(np.append(steps, steps[-1]))
+        front = path + along * _HALF_WIDTH_M
+        seen: NDArray[np.bool_] = self.map.has_seen(
+            np.concatenate([front + side * along * _HALF_WIDTH_M for side in (0, 1j, -1j)])
+        ).reshape(3, -1)
+        sighted = np.where(seen[0], speeds, np.minimum(speeds, _CREEP_M_S))
+        self._sighted_speeds = _brakeable(sighted, acceleration)
+        self._blind_speeds = _brakeable(np.minimum(speeds, _BLIND_M_S) * seen.all(0), acceleration)
+
+    def _turn_rate(self, angle: float) -> float:
+        limits = self.limits
+        rate = _approach(abs(angle), limits.turn_acceleration_rad_s2, limits.turn_rad_s)
+        return math.copysign(rate, angle)
+
+    def _turn_time(self, angle: float) -> float:
+        return abs(angle) / self.limits.turn_rad_s + 0.4
+
+    def _drive_time(self, distance_m: float) -> float:
+        return math.sqrt(2 * distance_m / (_RESERVE * self.limits.acceleration_m_s2))
+
+
+def _approach(distance: float, acceleration: float, most: float) -> float:
+    """The speed from which a stop within that distance is possible, after a moment's delay."""
+    lag = _RESERVE * acceleration * 2 * _REACTION_S
+    return min(most, math.sqrt(lag**2 + 2 * _RESERVE * acceleration * distance) - lag)
+
+
+def _brakeable(speeds: Array, acceleration: float) -> Array:
+    """Lowered so that each can be slowed to every later one."""
+    energy = 2 * acceleration * STEP_M * np.arange(len(speeds))
+    lowered: Array = np.sqrt(np.minimum.accumulate((speeds**2 + energy)[::-1])[::-1] - energy)
+    return lowered

@@ -1,0 +1,1 @@
+"""RGB-D SLAM on ORB features, alone or fused with wheels, a gyro and a second camera."""
