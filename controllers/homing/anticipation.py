@@ -24,8 +24,9 @@ FILE_NAME = "learned.yaml"
 AXES, ORDERS, HIDDEN = 4, 3, 12
 MOST_WEIGHT = 3.0
 # A brisk move's velocity, acceleration and jerk on each axis, which scale the inputs.
-_TYPICAL = np.array([(0.5, 0.5, 1.0), (0.3, 0.3, 0.6), (0.08, 0.08, 0.2), (0.25, 0.5, 2.0)])
-_HIDDEN_GAIN = 0.25  # The hidden layer learns more slowly than the direct weights.
+_TYPICAL = np.array([(0.5, 0.5, 1.0), (0.3, 0.3, 0.6), (0.08, 0.08, 0.2), (0.15, 0.3, 1.0)])
+_HIDDEN_GAIN = 0.15  # The hidden layer learns more slowly than the direct weights.
+_SLIGHT = 0.3  # An axis whose squared inputs are less than this learns more slowly.
 _CREDIT_STEPS = 3  # Feedback answers for what the network did this many steps before.
 
 Weight = Annotated[Number, Field(ge=-MOST_WEIGHT, le=MOST_WEIGHT)]
@@ -44,7 +45,7 @@ class Weights(Section):
     offsets: Annotated[list[Weight], _row(HIDDEN)]
     """c, which is not trained."""
     output: Annotated[list[Annotated[list[Weight], _row(HIDDEN)]], _row(AXES)]
-    """V, over 0.25."""
+    """V, over 0.15."""
 
     @classmethod
     def untrained(cls) -> Self:
@@ -97,9 +98,10 @@ class Anticipator:
         x, hidden, slope = self._recent[0]
         active = _HIDDEN_GAIN * (hidden - self._at_rest)
         sizes = (x * x).sum(axis=1)
-        step = rate * slope * feedback / (1 + sizes + active @ active)
+        step = rate * slope * feedback
+        self._w += (step / (_SLIGHT + sizes))[:, None] * x
+        step /= 1 + sizes
         back = _HIDDEN_GAIN * (step @ self._V) * (1 - hidden**2) / (1 + sizes.sum())
-        self._w += step[:, None] * x
         self._V += step[:, None] * active
         self._U += back[:, None] * x.ravel()
         for weights in (self._w, self._V, self._U):

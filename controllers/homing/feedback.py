@@ -48,7 +48,7 @@ def tilt_target(command: Array, expires_ns: int) -> TiltTarget:
         expires_ns=expires_ns,
         roll_rad=-left * datasheet.MOST_TILT_RAD,
         pitch_rad=forward * datasheet.MOST_TILT_RAD,
-        climb_m_s=up * datasheet.MOST_CLIMB_M_S,
+        climb_m_s=up * datasheet.MOST_CLIMB_M_S / (datasheet.DESCENT_GAIN if up < 0 else 1),
         turn_rad_s=turn * datasheet.MOST_TURN_RAD_S,
     )
 
@@ -56,5 +56,6 @@ def tilt_target(command: Array, expires_ns: int) -> TiltTarget:
 def command_of(target: TiltTarget) -> Array:
     """The inverse of `tilt_target`."""
     tilt, climb, turn = datasheet.MOST_TILT_RAD, datasheet.MOST_CLIMB_M_S, datasheet.MOST_TURN_RAD_S
-    values = target.pitch_rad, -target.roll_rad, target.climb_m_s, target.turn_rad_s
+    rise = target.climb_m_s * (datasheet.DESCENT_GAIN if target.climb_m_s < 0 else 1)
+    values = target.pitch_rad, -target.roll_rad, rise, target.turn_rad_s
     return np.divide(values, (tilt, tilt, climb, turn))

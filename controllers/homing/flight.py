@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...assets.homing.datasheet import VELOCITY_DELAY_S, VIDEO_DELAY_S
+from ...assets.homing.datasheet import VIDEO_DELAY_S
 from ...core.arrays import Array
 from ...core.level_pose import LevelPose, wrapped
 from ...core.messages import DroneState
@@ -20,6 +20,7 @@ from .reference import LEAD_S, Move
 from .settings import HomingSettings
 
 _BRAKING_S = 0.5
+_CLIMB_AGE_S = 0.08
 _OFF_COURSE_M = 0.6  # Farther than this from its reference, it plans the move afresh.
 _DOUBTS = 6  # This many sightings in a row that do not fit mean that the estimate is wrong.
 _IN_VIEW = 0.7  # The tangent of the widest bearing.
@@ -178,9 +179,9 @@ class Flight:
         if settings.feedback.law == "gradient" and self.agreement:
             error = self._gradient @ error
         # The velocity is compared with what the reference asked for when it was measured.
-        speed = move.progress(self._since(state.captured_ns / 1e9 - VELOCITY_DELAY_S))[1]
-        lag = (speed * move.span.xy - self.locator.velocity) / facing
-        sag = speed * move.span.z - float(state.velocity_m_s[2])
+        read_s = self._since(state.captured_ns / 1e9)
+        lag = (move.progress(read_s)[1] * move.span.xy - self.locator.velocity) / facing
+        sag = move.progress(read_s - _CLIMB_AGE_S)[1] * move.span.z - self.reckoning.climb
         self.feedback = feedback(settings.feedback, error, (lag, sag))
         coming = None
         if settings.anticipate and since_s + LEAD_S < move.duration_s:

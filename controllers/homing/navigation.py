@@ -18,7 +18,7 @@ _SEARCH_PACE = 0.65
 _NEAR_M = 1.3  # From a landmark's place. One that is farther may be in the next room.
 _JOIN_M, _LANE_M = 2.8, 0.3  # It flies this far to a place, or farther along a taught way.
 _GLANCE_RAD = math.radians(20)
-_LOST_S = 1.2
+_LOST_S, _DUE_S = 1.2, 0.3
 _SIGHT_MARGIN_M = 0.5
 _TURN_BACK_M = 1.5
 _MANOEUVRE_M = 2.0  # What a stop and a turn cost, as a distance.
@@ -201,7 +201,7 @@ class Navigation:
             for _ in flight.move(goal):
                 if flight.pose.distance(goal) > in_sight_m:
                     due_s = flight.now_s
-                elif min(flight.unseen_s, flight.now_s - due_s) > _LOST_S:
+                elif flight.unseen_s > _LOST_S and flight.now_s - due_s > _DUE_S:
                     break
                 yield "approach"
             else:

@@ -12,7 +12,6 @@ Gain = Annotated[NonNegative, Field(le=100)]
 Count = Annotated[Integer, Field(ge=0, le=10_000)]
 
 
-# The default gains are what benchmarks/tune_homing.py finds.
 class FeedbackSettings(Section):
     law: Literal["pd", "gradient"] = "pd"
     """`pd` acts on the pose that explains the image error, and `gradient` on its gradient."""
@@ -33,7 +32,7 @@ class LearningSettings(Section):
     """`auto` learns in simulation, and is frozen on hardware and on any map taught there."""
     weights: FilePath | None = None
     """An earlier run's `learned.yaml` to start from. Left out, the network starts at zero."""
-    rate_per_s: Annotated[NonNegative, Field(le=2)] = 0.5
+    rate_per_s: Annotated[NonNegative, Field(le=2)] = 0.3
     """η: the share of the feedback that the network takes over in a second."""
     bound: Annotated[Number, Field(gt=0, le=1)] = 0.8
     """The most that the network may command, as a share of full scale."""

@@ -6,13 +6,16 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.images import LINEAR_FROM_SRGB
 from .view import View
 
 BINS = 32
 UNKNOWN_BEYOND = 0.16  # Hellinger distance.
 _SIZE = (96, 64)
 _INSIDE = np.array([(-6, -6), (101, -6), (101, 69), (-6, 69)], np.float32)
-_SHRINKS = (1.0, 0.7, 0.5, 0.35, 0.25)  # Distance blurs a picture, which changes its histogram.
+# Distance blurs a picture, which changes its histogram.
+_SHRINKS = (1.0, 0.7, 0.5, 0.37, 0.28, 0.22)
+_LIGHT = LINEAR_FROM_SRGB.astype(np.float32)
 
 
 def histogram(view: View, corners: Array) -> Array:
@@ -42,6 +45,7 @@ class HistogramClassifier:
 
 
 def _from_afar(view: View, corners: Array, shrink: float) -> Array:
-    sigma = 0.8 * (shrink**-2 - 1) ** 0.5
-    grey = cv2.GaussianBlur(view.grey, (0, 0), sigma) if sigma else view.grey
+    """A lens blurs light, not its codes."""
+    light = cv2.GaussianBlur(_LIGHT[view.grey], (0, 0), max(0.01, (shrink**-2 - 1) ** 0.5 * 0.85))
+    grey = (255 * np.maximum(1.055 * light ** (1 / 2.4) - 0.055, 0)).round()
     return histogram(View(np.asarray(grey, np.uint8), view.valid), corners)
