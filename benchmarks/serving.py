@@ -88,7 +88,7 @@ def cpu_s(server):
 
 
 async def load(server, transports, seconds, files, beside=None):
-    """Every client asks again as soon as it is answered. Each answer is held against a local run."""
+    """Every client asks again as soon as it is answered. Answers are held against local runs."""
     networks = {version: OnnxModel(path) for version, path in files.items()}
     expected = {version: [net(each) for each in INPUTS] for version, net in networks.items()}
     answers, faults, waits_s = Counter(), Counter(), []

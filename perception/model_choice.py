@@ -50,6 +50,8 @@ class ServedModel(Section):
     """What the servers call the model, if that is not its own name."""
     version: Annotated[Integer, Field(ge=0, lt=2**63)] | None = None
     """The only version to use. Left out, the run follows the servers' newest."""
+    like: DirectoryPath | None = None
+    """A local copy of the model, to describe it if its servers do not. Default: the shipped one."""
     timeout_s: Annotated[Positive, Field(le=60)] = 2.0
     """How long one server may take to answer before the next is asked."""
 

@@ -13,7 +13,7 @@ from .onnx_model import Network, OnnxModel
 class RemoteModel:
     settings: ServedModel
     name: str  # On the servers.
-    shipped: Path  # Describes the networks, for servers that do not.
+    like: Path  # Describes the networks, for servers that do not.
     versions: dict[str, list[str]] = field(default_factory=dict)  # That answered, by network.
 
     def __str__(self) -> str:
@@ -40,7 +40,9 @@ class Models(dict[str, ModelSource]):
     def __init__(self, **choices: ModelChoice) -> None:
         for name, choice in choices.items():
             if isinstance(choice, ServedModel):
-                self[name] = RemoteModel(choice, choice.name or name, shipped_model(name))
+                self[name] = RemoteModel(
+                    choice, choice.name or name, choice.like or shipped_model(name)
+                )
             else:
                 self[name] = choice or shipped_model(name)
 

@@ -19,6 +19,9 @@ from . import registry
 Progress: TypeAlias = Callable[[str, int], None]  # One more step of a named job of that length.
 Item = TypeVar("Item")
 
+# A model may also be named by a file that describes it. Each function takes the file's path.
+FROM_FILES = dict.fromkeys((".yaml", ".yml"), f"{__package__}.own_part:recipe_of")
+
 
 class Recipe(Protocol):
     """How one model is made and judged."""
@@ -116,8 +119,8 @@ def prune_model(
 def evaluate_model(
     name: str, data: Path, model: Path | None = None, *, progress: Progress = quietly
 ) -> dict[str, float | None]:
-    """Score the model in the folder `model`, or else the shipped one."""
-    return find_recipe(name).evaluate(model or shipped_model(name), data, progress)
+    """Score the model in the folder `model`, or else its usual one."""
+    return find_recipe(name).evaluate(model or usual_weights(name), data, progress)
 
 
 def _check_training(effort: float) -> None:
@@ -134,10 +137,26 @@ def recipe_names() -> dict[str, str]:
 
 
 def find_recipe(name: str) -> Recipe:
-    if name not in (recipes := recipe_names()):
-        raise InputError(f"no model is called {name!r}; there are: {', '.join(recipes)}")
-    recipe: Recipe = pkgutil.resolve_name(recipes[name])
+    recipe: Recipe
+    if reader := FROM_FILES.get(Path(name).suffix.lower()):
+        recipe = pkgutil.resolve_name(reader)(Path(name))
+    elif name in (recipes := recipe_names()):
+        recipe = pkgutil.resolve_name(recipes[name])
+    else:
+        raise InputError(
+            f"no model is called {name!r}; there are: {', '.join(recipes)}, "
+            f"or a file of your own ({', '.join(FROM_FILES)})"
+        )
     return recipe
+
+
+def is_file_model(name: str) -> bool:
+    return Path(name).suffix.lower() in FROM_FILES
+
+
+def usual_weights(name: str) -> Path:
+    """The shipped folder or, for a model named by a file, the folder `model` beside that."""
+    return Path(name).parent / "model" if is_file_model(name) else shipped_model(name)
 
 
 @contextmanager

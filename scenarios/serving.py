@@ -1,16 +1,32 @@
 """The Python side of `twinyard model publish` and `twinyard model serve`."""
 
 import math
-from collections.abc import Callable
+import pkgutil
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ..assets.shipped import shipped_model
 from ..core.errors import InputError
+from ..perception.model_choice import MODEL_NAME
+from ..perception.onnx_model import OnnxModel
+from ..perception.parts.detector import PartDetector
+from ..perception.parts.layout import described_part
 from ..perception.serving.publishing import Publication, publish
+from ..perception.serving.repository import network_files
+from ..perception.serving.servable import Predictor, Processing, Servable
 from ..perception.serving.settings import ServerSettings
-from .models import Progress, ServableRecipe, find_recipe, quietly, recipe_names
+from .models import (
+    Progress,
+    ServableRecipe,
+    find_recipe,
+    is_file_model,
+    quietly,
+    recipe_names,
+    usual_weights,
+)
 
 
 def publish_model(
@@ -19,15 +35,20 @@ def publish_model(
     model: Path | None = None,
     test: Path | None = None,
     *,
+    served_as: str | None = None,
     progress: Progress = quietly,
 ) -> Publication:
-    """Publish the model in the folder `model`, or else the shipped one, unless it is worse.
+    """Publish the model in the folder `model`, or else its usual one, unless it is worse.
 
     It and the current version are both scored now, on the data set in `test`.
     """
-    from ..perception.serving.servable import Servable
+    recipe, model = servable_recipe(name), model or usual_weights(name)
+    served_as = served_as or (_subject_of(model) if is_file_model(name) else name)
+    if not re.fullmatch(MODEL_NAME, served_as):
+        raise InputError(f"{served_as!r} cannot name a served model; --as takes letters and digits")
 
-    recipe, reference = servable_recipe(name), recipe_names()[name]
+    def check(folder: Path) -> None:
+        Servable(folder, lambda folder, _: recipe.predictor(folder)).tried()
 
     def score(folder: Path) -> float:
         assert test is not None
@@ -37,12 +58,7 @@ def publish_model(
         except KeyError:  # It found nothing that the metric could be measured on.
             return -math.inf
 
-    return publish(
-        model or shipped_model(name),
-        repository / name,
-        check=lambda folder: Servable(folder, reference).tried(),
-        score=score if test else None,
-    )
+    return publish(model, repository / served_as, check, score if test else None)
 
 
 def servable_recipe(name: str) -> ServableRecipe:
@@ -62,4 +78,38 @@ def serve_models(
         raise InputError("serving needs Twinyard's `serve` extra: pip install 'twinyard[serve]'")
     from ..perception.serving.server import serve
 
-    serve(repository, recipe_names(), settings or ServerSettings(), on_ready)
+    recipes = recipe_names()
+    imports = {name: reference.partition(":")[0] for name, reference in recipes.items()}
+    serve(repository, partial(processing, recipes), imports, settings or ServerSettings(), on_ready)
+
+
+def processing(recipes: Mapping[str, str], name: str) -> Processing:
+    """Finds the pre- and post-processing for versions of the model served as `name`."""
+    return partial(_predictor, recipes, name)
+
+
+def _predictor(
+    recipes: Mapping[str, str], name: str, folder: Path, metadata: Mapping[str, str]
+) -> Predictor | None:
+    """Always installed code: a repository holds nothing that is run but its networks."""
+    if part := described_part(metadata):
+        return PartDetector(folder, part).predict
+    if reference := recipes.get(name) or recipes.get(_subject(metadata)):
+        recipe = pkgutil.resolve_name(reference)
+        return recipe.predictor(folder) if isinstance(recipe, ServableRecipe) else None
+    if "marker" in metadata:
+        from ..perception.detection.detector import MarkerDetector
+        from .marker_recipe import marker_predictor
+
+        return marker_predictor(MarkerDetector(folder), any_scale=True)
+    return None
+
+
+def _subject(metadata: Mapping[str, str]) -> str:
+    return metadata.get("part") or metadata.get("marker", "")
+
+
+def _subject_of(model: Path) -> str:
+    if not (files := network_files(model)):
+        raise InputError(f"{model}: is not a folder of .onnx files")
+    return _subject(OnnxModel(files[0]).metadata)

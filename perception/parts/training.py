@@ -20,6 +20,7 @@ from ..heatmaps import cell_centers, encode
 from ..networks import HeatmapNet, patch_regressor
 from ..training import Loss, export, fit
 from . import detector as shape
+from .layout import describe
 
 Report = Callable[[str, int], None]  # One more step of a network, and its total.
 
@@ -151,4 +152,4 @@ def train(
             batch=batch,
             on_step=partial(report, path.stem, steps),
         )
-        export(network, sample()[0], path, {"part": part.name})
+        export(network, sample()[0], path, describe(part))

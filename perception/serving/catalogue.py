@@ -9,7 +9,7 @@ import logging
 import shutil
 import tempfile
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from .repository import (
     model_folders,
     version_folders,
 )
-from .servable import WHOLE
+from .servable import WHOLE, Processing
 from .settings import VERSION_NUMBER, ServerSettings, served_name
 from .worker import Worker, WorkerLost
 
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 class Version:
     number: int
     copy: Path  # Deleted once the last request that holds this object has been answered.
-    recipe: str | None
+    processing: Processing
     fingerprint: Fingerprint
     signatures: Mapping[str, Signature] = field(default_factory=dict)
 
@@ -64,9 +64,13 @@ class _Model:
 
 class Catalogue:
     def __init__(
-        self, repository: Path, recipes: Mapping[str, str], settings: ServerSettings, scratch: Path
+        self,
+        repository: Path,
+        processing_of: Callable[[str], Processing],
+        settings: ServerSettings,
+        scratch: Path,
     ) -> None:
-        self._repository, self._recipes = repository, recipes
+        self._repository, self._processing_of = repository, processing_of
         self._settings, self._scratch = settings, scratch
         self._models: dict[str, _Model] = {}
         self._complaints: dict[str, str] = {}
@@ -146,7 +150,7 @@ class Catalogue:
         if failed or not settled or (serving and serving.fingerprint == files):
             return serving
         copy = Path(tempfile.mkdtemp(dir=self._scratch))
-        version = Version(number, copy, self._recipes.get(name), files)
+        version = Version(number, copy, self._processing_of(name), files)
         weakref.finalize(version, shutil.rmtree, copy, ignore_errors=True)
         try:
             await asyncio.to_thread(copy_networks, folder, copy)
@@ -163,7 +167,9 @@ class Catalogue:
     async def _trial(self, version: Version) -> Mapping[str, Signature]:
         worker = await Worker.start()
         try:
-            outcome = await worker.call(version.copy, version.recipe, None, self._settings.stall_s)
+            outcome = await worker.call(
+                version.copy, version.processing, None, self._settings.stall_s
+            )
         finally:
             worker.close()
         if isinstance(outcome, Refusal):

@@ -49,7 +49,7 @@ class RemoteNetwork(Network):
         self._fleet = fleet
         self._name = served_name(model.name, network)
         self._version = "" if model.settings.version is None else str(model.settings.version)
-        self._shipped_file = model.shipped / f"{network}.onnx"
+        self._local_file = model.like / f"{network}.onnx"
         self._used = model.versions.setdefault(self._name, [])
         self._checked: dict[str, str] = {}  # The version last found fit, by server.
         try:
@@ -64,18 +64,18 @@ class RemoteNetwork(Network):
         return self._fleet.ask(self._name, self._version, partial(self._infer, inputs))
 
     @cached_property
-    def _shipped(self) -> Signature:
-        return OnnxModel(self._shipped_file).signature
+    def _local(self) -> Signature:
+        return OnnxModel(self._local_file).signature
 
     def _describe(self, link: Link) -> Signature:
-        """Other makers' servers drop ONNX metadata. The recipe fixes it, so the shipped serves."""
+        """Other servers drop ONNX metadata. The recipe fixes it, so a local copy's serves."""
         stated = link.describe(self._name, self._version)
         if FORMAT_KEY in stated.metadata and stated.inputs and stated.outputs:
             return stated
         if stated.inputs and stated.outputs:
-            _check_alike(stated, self._shipped)
-        metadata = stated.metadata if FORMAT_KEY in stated.metadata else self._shipped.metadata
-        return replace(self._shipped, metadata=metadata)
+            _check_alike(stated, self._local)
+        metadata = stated.metadata if FORMAT_KEY in stated.metadata else self._local.metadata
+        return replace(self._local, metadata=metadata)
 
     def _infer(self, inputs: Tensors, address: str, link: Link) -> Tensors:
         version, outputs = link.infer(self._name, self._version, inputs)

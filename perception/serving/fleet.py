@@ -21,7 +21,7 @@ Answer = TypeVar("Answer")
 
 
 class Link(Protocol):
-    """Each call raises a `Refusal` if it fails. An empty version leaves the choice to the server."""
+    """Each call raises a `Refusal` if it fails. With no version, the server chooses."""
 
     def check_ready(self, name: str, version: str) -> None: ...
 

@@ -93,7 +93,9 @@ class Pool:
         endpoint = batch[0].endpoint
         version, order = endpoint.version, (endpoint.network, [job.inputs for job in batch])
         try:
-            results = await worker.call(version.copy, version.recipe, order, self._settings.stall_s)
+            results = await worker.call(
+                version.copy, version.processing, order, self._settings.stall_s
+            )
         except WorkerLost as loss:
             log.warning("%s; requests that it held: %d", loss, len(batch))
             for job in batch:

@@ -3,11 +3,10 @@
 import base64
 import binascii
 import io
-import pkgutil
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import PIL.Image
@@ -20,22 +19,29 @@ from ..onnx_model import ANY, OnnxModel, Signature, Tensors, TensorSpec
 from .refusals import BadRequest, Refusal, TooLarge
 from .repository import network_files
 from .settings import MAX_IMAGE_PIXELS
+from .tensors import DATATYPES
 
 IMAGE = TensorSpec("image", np.dtype(object), (1,))
 PIXELS = TensorSpec("image", np.dtype(np.uint8), (ANY, ANY, 3))
 WHOLE = ""  # In place of a network's name: the whole model, with its pre- and post-processing.
+
+Predictor: TypeAlias = Callable[[Image], Tensors]
+# Takes a version's folder and its networks' metadata. It is sent to workers, so it must pickle.
+Processing: TypeAlias = Callable[[Path, Mapping[str, str]], Predictor | None]
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP")
 _TRIAL_SIDE = 128
 
 
 class Servable:
-    def __init__(self, folder: Path, recipe: str | None) -> None:
-        """`recipe` is `module:NAME`. It comes from an installed task, never from the folder."""
+    def __init__(self, folder: Path, processing: Processing) -> None:
         self._folder = folder
         self._networks = {path.stem: OnnxModel(path) for path in network_files(folder)}
-        predictor = getattr(pkgutil.resolve_name(recipe), "predictor", None) if recipe else None
-        self._predict = predictor(folder) if predictor else None
+        stated = (pair for each in self._networks.values() for pair in each.metadata.items())
+        try:
+            self._predict = processing(folder, dict(stated))
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{folder}: its metadata cannot be used: {error!r}") from None
 
     def tried(self) -> dict[str, Signature]:
         """Runs everything once, and describes it. Raises `InputError` if something fails."""
@@ -50,6 +56,9 @@ class Servable:
                 found = self._predict(np.full((480, 640, 3), 128, np.uint8))
                 specs = (TensorSpec(k, v.dtype, (ANY, *v.shape[1:])) for k, v in found.items())
                 signatures[WHOLE] = Signature((IMAGE,), tuple(specs), {})
+            for spec in (s for each in signatures.values() for s in each.inputs + each.outputs):
+                if spec.dtype not in DATATYPES:
+                    raise ValueError(f"the protocol has no type for {spec.name}, a {spec.dtype}")
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise InputError(f"{self._folder}: fails on a blank input: {error}") from None
         return signatures

@@ -24,6 +24,7 @@ from .grpc_face import grpc_handler
 from .pool import Pool
 from .repository import model_folders, network_files, version_folders
 from .rest_face import RestFace, errors_as_json
+from .servable import Processing
 from .service import Service
 from .settings import ServerSettings
 from .tensorflow_face import TensorFlowFace
@@ -37,13 +38,20 @@ log = logging.getLogger(__name__)
 
 
 def serve(
-    repository: Path, recipes: Mapping[str, str], settings: ServerSettings, on_ready: OnReady
+    repository: Path,
+    processing_of: Callable[[str], Processing],
+    imports: Mapping[str, str],
+    settings: ServerSettings,
+    on_ready: OnReady,
 ) -> None:
-    """Returns after SIGINT or SIGTERM, once the requests in hand are answered."""
+    """Returns after SIGINT or SIGTERM, once the requests in hand are answered.
+
+    `imports` names a module for each model that its workers will need, to load only once.
+    """
     models = _checked_models(repository, settings)
-    preload(recipes[name].partition(":")[0] for name in models if name in recipes)
+    preload(imports[name] for name in models if name in imports)
     with tempfile.TemporaryDirectory(prefix="twinyard-serve-") as scratch:
-        catalogue = Catalogue(repository, recipes, settings, Path(scratch))
+        catalogue = Catalogue(repository, processing_of, settings, Path(scratch))
         uvloop.run(_serve(catalogue, settings, on_ready))
 
 

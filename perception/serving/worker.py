@@ -14,7 +14,7 @@ from typing import Any, Self
 from ...core.errors import InputError
 from ..onnx_model import Tensors
 from .refusals import Refusal
-from .servable import Servable
+from .servable import Processing, Servable
 
 _LENGTH = struct.Struct("<Q")
 # Forked from a process that has done the imports, a lost worker is back in milliseconds.
@@ -55,12 +55,12 @@ class Worker:
     async def call(
         self,
         folder: Path,
-        recipe: str | None,
+        processing: Processing,
         batch: tuple[str, list[Tensors]] | None,
         timeout_s: float,
     ) -> Any:
-        """The answers to a network's batch or, with no batch, the outcome of the version's trial."""
-        order = pickle.dumps((str(folder), recipe, batch), pickle.HIGHEST_PROTOCOL)
+        """The answers to a network's batch or, with no batch, the outcome of a trial."""
+        order = pickle.dumps((str(folder), processing, batch), pickle.HIGHEST_PROTOCOL)
         try:
             async with asyncio.timeout(timeout_s):
                 self._writer.writelines([_LENGTH.pack(len(order)), order])
@@ -85,12 +85,12 @@ def _work(link: socket.socket) -> None:
     loaded: dict[str, Servable] = {}
     with suppress(ConnectionError), link.makefile("rb") as orders:
         while head := orders.read(_LENGTH.size):
-            folder, recipe, batch = pickle.loads(orders.read(_LENGTH.unpack(head)[0]))
+            folder, processing, batch = pickle.loads(orders.read(_LENGTH.unpack(head)[0]))
             try:
                 if folder not in loaded:
                     # The server deletes its copy of a version once nothing more needs it.
                     loaded = {path: each for path, each in loaded.items() if Path(path).exists()}
-                    loaded[folder] = Servable(Path(folder), recipe)
+                    loaded[folder] = Servable(Path(folder), processing)
                 result: Any = loaded[folder].answer(*batch) if batch else loaded[folder].tried()
             except Exception as error:
                 named = "" if isinstance(error, InputError) else f"{type(error).__name__}: "

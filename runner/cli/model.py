@@ -12,12 +12,14 @@ import typer
 from ...core.errors import InputError
 from ...perception.pruning_goal import PruningGoal
 from ...perception.serving.settings import ServerSettings, read_policies
+from . import part
 from .options import AsJson
 from .output import print_json
 
 app = typer.Typer(name="model", help="Rebuild, judge and serve the networks.", no_args_is_help=True)
+app.add_typer(part.app)
 
-Name = Annotated[str, typer.Argument(metavar="MODEL", help="Such as nozzle or helipad.")]
+Name = Annotated[str, typer.Argument(metavar="MODEL", help="Such as nozzle, or a part's file.")]
 Data = Annotated[Path, typer.Option(metavar="DIR", help="A folder made by `model dataset`.")]
 NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="N")]
@@ -29,6 +31,9 @@ PublishTo = Annotated[
 ]
 Test = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Frames that training has not seen, to judge by.")
+]
+ServedAs = Annotated[
+    str | None, typer.Option("--as", metavar="NAME", help="Its name in the repository.")
 ]
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")]
 
@@ -123,10 +128,11 @@ def publish(
     repository: Annotated[Path, typer.Argument(help="The folder that `model serve` watches.")],
     weights: Weights = None,
     test: Test = None,
+    served_as: ServedAs = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a version to a repository, if it scores no worse than the current one on --test."""
-    _publish_and_show(name, weights, repository, test, {}, as_json)
+    _publish_and_show(name, weights, repository, test, {}, as_json, served_as)
 
 
 @app.command()
@@ -203,6 +209,7 @@ def _publish_and_show(
     test: Path | None,
     result: Mapping[str, object],
     as_json: bool,
+    served_as: str | None = None,
 ) -> None:
     from ...scenarios.serving import publish_model
 
@@ -210,7 +217,9 @@ def _publish_and_show(
         _show({"model": name, **result}, as_json)
         return
     with _progress() as progress:
-        outcome = publish_model(name, repository, weights, test, progress=progress)
+        outcome = publish_model(
+            name, repository, weights, test, served_as=served_as, progress=progress
+        )
     _show({"model": name, **result, **asdict(outcome)}, as_json)
     if not outcome.published:
         typer.echo(f"not published: it scores below version {outcome.current_version}", err=True)

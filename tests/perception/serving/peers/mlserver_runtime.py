@@ -18,5 +18,7 @@ class Onnx(MLModel):
         inputs = {each.name: NumpyCodec.decode_input(each) for each in payload.inputs}
         outputs = zip(self.names, self.session.run(None, inputs), strict=True)
         return InferenceResponse(
-            model_name=self.name, outputs=[NumpyCodec.encode_output(*each) for each in outputs]
+            model_name=self.name,
+            model_version=self.version,
+            outputs=[NumpyCodec.encode_output(*each) for each in outputs],
         )
