@@ -1,0 +1,94 @@
+"""Trains and prunes the brick network."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import torch
+
+from .. import pruning
+from ..energy import modelled_energy
+from ..pruning_goal import PruningGoal
+from ..stored_weights import load_weights, save_weights
+from ..training import export, fit
+from .layout import FEATURES, INPUTS, NETWORK, OUTPUTS, SUPPORT_STRIDE
+from .loss import brick_loss
+from .network import BrickNet
+from .samples import Samples
+
+TRAINING_STEPS, PRUNING_STEPS = 22_000, 4000
+SPARSITY, ENERGY = 1e-4, 3e-4  # λ and α, for this loss.
+
+_FRAME_PX = (320, 240)
+# Crops teach most for their cost. Pruning then sees whole frames, and so the largest bricks.
+_CROP_PX, _CROPS, _FRAMES = (112, 96), 16, 4
+_RATE, _PRUNING_RATE = 5e-3, 1.5e-3
+
+
+class BrickTraining:
+    """One network and its data. It starts untrained, or as the model in the folder `start`."""
+
+    def __init__(
+        self, samples: Samples, seed: int, start: Path | None = None, width: float = 1.0
+    ) -> None:
+        torch.manual_seed(seed)
+        self.network = BrickNet(width)
+        if start is not None:
+            load_weights(self.network, start / f"{NETWORK}.npz")
+        self._samples = samples
+        columns, rows = _FRAME_PX
+        self.blank = (
+            torch.zeros(1, FEATURES, rows, columns),
+            torch.zeros(1, 1, rows // SUPPORT_STRIDE, columns // SUPPORT_STRIDE),
+        )
+
+    def train(self, steps: int, on_step: Callable[[], None]) -> None:
+        self._fit(steps, on_step, _CROP_PX, _CROPS, _RATE, None)
+
+    def prune(self, goal: PruningGoal, steps: int, on_step: Callable[[], None]) -> dict[str, float]:
+        return pruning.prune(
+            self.network,
+            self.blank,
+            lambda steps, penalty: self._fit(
+                steps, on_step, _FRAME_PX, _FRAMES, _PRUNING_RATE, penalty
+            ),
+            steps=steps,
+            sparsity=SPARSITY * goal.sparsity,
+            energy=ENERGY * goal.energy,
+            saving=goal.saving,
+        )
+
+    def save(self, folder: Path) -> None:
+        metadata = {
+            "parameters": str(pruning.count_parameters(self.network)),
+            "modelled_energy": str(modelled_energy(self.network, *self.blank)),
+        }
+        example = tuple(blank[0].numpy() for blank in self.blank)
+        path = folder / f"{NETWORK}.onnx"
+        export(self.network, example, path, metadata, any_size=True, inputs=INPUTS, outputs=OUTPUTS)
+        save_weights(self.network, path.with_suffix(".npz"))
+
+    def _fit(
+        self,
+        steps: int,
+        on_step: Callable[[], None],
+        size: tuple[int, int],
+        batch: int,
+        rate: float,
+        penalty: pruning.Penalty | None,
+    ) -> None:
+        def loss(outputs: Sequence[torch.Tensor], targets: Sequence[torch.Tensor]) -> torch.Tensor:
+            return brick_loss(outputs, targets) + (penalty() if penalty else 0)
+
+        fit(
+            self.network,
+            lambda: self._samples.draw(*size),
+            loss,
+            steps=steps,
+            batch=batch,
+            on_step=on_step,
+            rate=rate,
+            anneal=penalty is None,
+            decay=0.03,
+            muon=True,
+            bfloat16=True,
+        )
