@@ -1,6 +1,7 @@
 """Small things that move from scan to scan, such as people."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -65,7 +66,7 @@ def _small_things(scan: ObstacleScan, X_MB: LevelPose) -> list[complex]:
     breaks = (np.flatnonzero(np.abs(np.diff(hits)) > _GAP_M) + 1).tolist()
     return [
         complex(places[start:end].mean())
-        for start, end in zip(breaks, breaks[1:], strict=False)
+        for start, end in pairwise(breaks)
         if end - start > 1
         and hits[start - 1] > hits[start]
         and hits[end] > hits[end - 1]

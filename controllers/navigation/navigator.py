@@ -22,7 +22,7 @@ _SLACK_M = 0.05  # A path stands until something is this far inside the footprin
 _STRAYED_M, _NEW_GOAL_M = 0.3, 0.08
 _CHECK_NS, _RETRY_NS, _IMPROVE_NS = to_ns(0.25), to_ns(0.5), to_ns(2.0)
 _IN_SIGHT_RAD = 0.45  # Of the way ahead, from the camera's axis.
-_BLIND_M_S, _CREEP_M_S = 0.7, 0.2  # Over ground seen earlier, and up to ground never seen.
+_BLIND_M_S, _CREEP_M_S = 0.5, 0.2  # Over ground seen earlier, and up to ground never seen.
 _LAST_TURN_M = 2.0  # Within this of the goal, the base may turn to its final heading.
 _HALF_WIDTH_M = 0.35
 _MOVER_M = 0.45  # Kept between the footprint and the line that someone walks.
@@ -113,7 +113,9 @@ class Navigator:
             )
         if self._braking:
             wanted = 0j
-        turn = self._turn_rate(last_turn if finishing else look)
+        # The ramps act along the base's own axes, so a turn at speed uses them up.
+        sharpest = self.limits.acceleration_m_s2 * _RESERVE / max(abs(velocity), 1e-9)
+        turn = min(max(self._turn_rate(last_turn if finishing else look), -sharpest), sharpest)
         # Along a straight line in M, so that turning as it goes does not swing the base aside.
         change, most = wanted - velocity, self.limits.acceleration_m_s2 * _REACTION_S
         wanted = velocity + change * min(1.0, most / max(abs(change), 1e-9))

@@ -40,9 +40,10 @@ class DeadReckoning:
                 row = (time_s, x, y, last + wrapped(reading.yaw_rad - last))
                 if math.isfinite(sum(row)) and (not self._wheels or time_s > self._wheels[-1][0]):
                     self._wheels.append(row)
-            elif isinstance(reading, ImuReading) and math.isfinite(reading.turn_rad_s[2]):
-                if not self._rates or time_s > self._rates[-1][0]:
-                    self._rates.append((time_s, float(reading.turn_rad_s[2])))
+            elif isinstance(reading, ImuReading):
+                rate = float(reading.turn_rad_s[2])
+                if math.isfinite(rate) and (not self._rates or time_s > self._rates[-1][0]):
+                    self._rates.append((time_s, rate))
 
     def advance(self, to_ns: int) -> tuple[LevelPose, float, float]:
         """The step since the last call, with the variances of its position and of its turn."""

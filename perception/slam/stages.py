@@ -17,6 +17,7 @@ from ...core.level_matrix import lifted, on_floor
 from ...core.messages import Frame, Inbox, JointState, Request
 from ...core.navigation_messages import Localisation
 from ...core.pose import inverse, transform
+from ..depth import depth_of
 from .alignment import Belief, spreads
 from .dead_reckoning import DeadReckoning
 from .features import FeatureFinder, Features
@@ -41,7 +42,7 @@ class VisualSlamStage:
 
     def __init__(self, camera: str, lens: Lens, X_BC: Pose) -> None:
         self.camera, self.slam = camera, RgbdSlam(odometry=False)
-        self._finder, self._X_BC = FeatureFinder(lens), X_BC
+        self._finder, self._lens, self._X_BC = FeatureFinder(lens), lens, X_BC
         self._twist = np.zeros(6)  # Per second.
         self._last_ns = 0
         self._thumbnail: cv2.typing.MatLike | None = None
@@ -58,10 +59,11 @@ class VisualSlamStage:
 
     def _has_changed(self, frame: Frame) -> bool:
         """Since the last frame that was tracked, so that creeping adds up."""
+        depth_of(frame, self._lens)
         small = cv2.resize(frame.rgb[..., 1], None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-        if self._thumbnail is not None and small.shape == self._thumbnail.shape:
-            if cv2.norm(small, self._thumbnail, cv2.NORM_INF) <= _SAME_VIEW:
-                return False
+        last = self._thumbnail
+        if last is not None and cv2.norm(small, last, cv2.NORM_INF) <= _SAME_VIEW:
+            return False
         self._thumbnail = small
         return True
 
