@@ -16,9 +16,10 @@ from ...assets.part import Part
 from ...core.errors import InputError
 from ..crops import Crop, Grey, Tensor, to_points
 from ..dataset import Example
+from ..heatmap_loss import heatmap_loss
 from ..heatmaps import cell_centers, encode
 from ..networks import HeatmapNet, patch_regressor
-from ..training import Loss, export, fit
+from ..training import export, fit
 from . import detector as shape
 from .layout import describe
 
@@ -101,18 +102,6 @@ class _Samples:
         return crop.cut(grey) * self._rng.uniform(0.85, 1.15)
 
 
-def _heatmap_loss(count: int) -> Loss:
-    def loss(output: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
-        logits, heat, weight = output[:, :count], target[:, :count], target[:, -1:]
-        # Quality focal loss: cross-entropy that fades where the prediction is already right.
-        entropy = functional.binary_cross_entropy_with_logits(logits, heat, reduction="none")
-        focal = (entropy * (logits.sigmoid() - heat).square()).sum()
-        regression = (weight * (output[:, count:] - target[:, count:-1]).abs()).sum()
-        return (2 * focal + regression) / weight.sum().clamp(min=1)
-
-    return loss
-
-
 def _refiner_loss(output: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
     seen = target[:, 2]
     # The logarithm keeps small, blurred views from drowning out the precision of close ones.
@@ -136,8 +125,8 @@ def train(
     points = HeatmapNet((12, 24, 40, 64), shape.POINTS_STRIDE, heatmaps=samples.kinds, extras=2)
     refiner = patch_regressor(shape.PATCH_SIZE, (24, 32, 48), outputs=3)
     plans = (
-        (finder, samples.finder, _heatmap_loss(1), 3500, 32),
-        (points, samples.points, _heatmap_loss(samples.kinds), 3500, 32),
+        (finder, samples.finder, heatmap_loss(1), 3500, 32),
+        (points, samples.points, heatmap_loss(samples.kinds), 3500, 32),
         (refiner, samples.refiner, _refiner_loss, 9000, 96),
     )
     for path, (network, sample, loss, steps, batch) in zip(
