@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array, Image
 from ..core.messages import SEEN, Detections, Message, Sighting
+from ..core.taught import Taught
 
 Point: TypeAlias = tuple[float, float, float]
 # Draws one stage's message on an RGB frame, in place.
@@ -28,6 +29,17 @@ class Plot:
     unit: str
     signals: Mapping[str, tuple[str, ...]]  # By name: the label of each of its components.
     log: bool = False  # For a positive error that spans decades.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagram:
+    """A drawing of what was taught, such as a map, with the run so far on it."""
+
+    title: str
+    key: str  # How to read it.
+    signals: tuple[str, ...]  # Those that it shows, which then get no plot of their own.
+    # Takes each signal's values so far, a row for each time. Returns SVG, with all text escaped.
+    draw: Callable[[Taught, Mapping[str, Array]], str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +99,7 @@ class Presentation:
     """Every part has a default, so a task that supplies none can still be shown."""
 
     plots: Sequence[Plot] = ()  # Of the controller's signals and the scorers' true ones.
+    diagram: Diagram | None = None
     stage_cameras: Mapping[str, str] = field(default_factory=dict)
     overlay: Overlay = draw_sighting
     overlay_key: str = (

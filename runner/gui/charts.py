@@ -7,7 +7,8 @@ from html import escape
 import numpy as np
 
 from ...core.arrays import Array
-from ...scenarios.presentation import Plot
+from ...core.taught import Taught
+from ...scenarios.presentation import Diagram, Plot
 from .history import Track
 
 COLORS = ("#ff7a70", "#5fd68a", "#58b0ff", "#ffc94d", "#c79bff", "#4fe0d8")
@@ -23,6 +24,18 @@ def plots_for(given: Sequence[Plot], signals: Tracks, *, truth: bool) -> list[Pl
     """The task's own plots, or else one for each signal. Hardware has no true signals."""
     plots = given or [Plot(title=name, unit="", signals={name: ()}) for name in signals]
     return [p for p in plots if truth or not all(name.startswith("true_") for name in p.signals)]
+
+
+def diagram_html(
+    diagram: Diagram | None, taught: Taught | None, signals: Tracks, now_s: float
+) -> str:
+    if diagram is None or taught is None:
+        return ""
+    values = {n: signals[n].between(0.0, now_s)[1] for n in diagram.signals if n in signals}
+    return (
+        f'<div class="ty-caption" title="{escape(diagram.key)}">{escape(diagram.title)}</div>'
+        f'<div class="ty-help">{diagram.draw(taught, values)}</div>'
+    )
 
 
 class Chart:

@@ -103,7 +103,7 @@ class HardwareView:
         self.paint()
 
     def attach(self, run: HardwareRun) -> None:
-        self._history = History(run.episode.parts.perception.stages)
+        self._history = History(run.episode.parts.perception.stages, run.episode.parts.taught)
         self._run = run
         self._painter.start()
 

@@ -13,6 +13,7 @@ from ...core.arrays import Array, Image
 from ...core.clock import to_ns, to_s
 from ...core.interfaces import Stage, Tick
 from ...core.messages import GUARD, Frame, GuardStatus, Message
+from ...core.taught import Taught
 
 _RESULT_WAIT_NS = to_ns(0.35)  # A frame is shown bare if no stage has answered within this.
 _RECENT_FRAMES = 16
@@ -51,7 +52,8 @@ class Shot:
 
 
 class History:
-    def __init__(self, stages: Mapping[str, Stage]) -> None:
+    def __init__(self, stages: Mapping[str, Stage], taught: Taught | None = None) -> None:
+        self.taught = taught
         self.signals: dict[str, Track] = defaultdict(Track)
         self.paths: dict[str, Track] = defaultdict(Track)  # Of bodies, in the world.
         self.shots: dict[str, deque[Shot]] = defaultdict(lambda: deque(maxlen=_RECENT_FRAMES))

@@ -8,7 +8,7 @@ from ...core.interfaces import Tick
 from ...scenarios.loader import Template
 from ...sim.devices.camera import SimCamera
 from ..verdict import Summary
-from .charts import Chart, plots_for
+from .charts import Chart, diagram_html, plots_for
 from .controls import Controls
 from .history import History, Shot
 from .options import DEFAULTS, GuiOptions
@@ -49,7 +49,9 @@ def show_camera(page: Page, history: History, camera: str, now_ns: int) -> None:
 def show_recent_signals(page: Page, history: History, now_s: float, *, truth: bool = True) -> None:
     span_s = max(0.0, now_s - SPAN_S), max(SPAN_S, now_s)
     plots = plots_for(page.presentation.plots, history.signals, truth=truth)
-    page.show_charts(Chart(plot, history.signals, span_s).html(now_s) for plot in plots)
+    diagram = diagram_html(page.presentation.diagram, history.taught, history.signals, now_s)
+    charts = (Chart(plot, history.signals, span_s).html(now_s) for plot in plots)
+    page.show_charts([diagram, *charts])
 
 
 class LiveView:
@@ -63,7 +65,8 @@ class LiveView:
 
     def begin(self) -> None:
         page, session = self._page, self._session
-        self._history = History(session.episode.parts.perception.stages)
+        parts = session.episode.parts
+        self._history = History(parts.perception.stages, parts.taught)
         self._path_ticker = Ticker(_PATH_RATE_HZ)
         self._looks: dict[str, Shot] = {}  # Frames drawn for the page alone.
         self._charted_ns = -1

@@ -19,7 +19,7 @@ from ...core.errors import InputError
 from ..recording.reader import Recording
 from ..report.footage import camera_shots
 from ..report.timeline import Timeline
-from .charts import Chart, plots_for
+from .charts import Chart, diagram_html, plots_for
 from .history import Shot
 from .options import DEFAULTS, GuiOptions
 from .pacing import FRAME_S, SPEEDS, Pacer
@@ -64,6 +64,7 @@ class Playback:
     ) -> None:
         self._page, self._timeline, self._take, self._ghost = page, timeline, take, ghost
         self._summary = recording.summary()
+        self._taught = recording.taught() if page.presentation.diagram else None
         self._now_s, self._end_s = 0.0, max(timeline.end_s, 0.01)
         self._pacer = Pacer()
         self._actions: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -147,7 +148,8 @@ class Playback:
         self._button.label = "Play" if paused else "Pause"
         self._button.icon = Icon.PLAYER_PLAY if paused else Icon.PLAYER_PAUSE
         page.scene.draw_trails(self._take.paths, now_s)
-        page.show_charts(chart.html(now_s) for chart in self._charts)
+        diagram = diagram_html(page.presentation.diagram, self._taught, self._take.signals, now_s)
+        page.show_charts([diagram, *(chart.html(now_s) for chart in self._charts)])
         page.show_status(self._status())
         for camera in page.cameras:
             self._show_picture(camera)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from markupsafe import Markup
 
 from ...core.errors import InputError
 from ...core.messages import GUARD, GuardStatus
@@ -34,7 +35,7 @@ def run_page(recording: Recording) -> str:
         stills = _stills(recording, presentation, timeline)
     except InputError as error:  # Say, its model folder has gone. The rest is still worth having.
         stills_problem = str(error)
-    scenario = recording.folder / SCENARIO
+    scenario, signals = recording.folder / SCENARIO, recording.signals()
     statuses = [each for _, each in recording.readings(GUARD) if isinstance(each, GuardStatus)]
     return render(
         "run.html",
@@ -48,7 +49,9 @@ def run_page(recording: Recording) -> str:
         stills_problem=stills_problem,
         cameras=_chosen_shots(recording, presentation),
         overlay_key=presentation.overlay_key,
-        charts=_charts(recording.signals(), recording.true_signals(), presentation, timeline),
+        diagram=presentation.diagram,
+        drawing=_drawing(recording, presentation, signals),
+        charts=_charts(signals, recording.true_signals(), presentation, timeline),
         command=shlex.join(["twinyard", "run", str(scenario)]),
         scenario_text=scenario.read_text("utf-8-sig", "replace") if scenario.is_file() else None,
     )
@@ -77,6 +80,16 @@ def _stills(
     return rows
 
 
+def _drawing(recording: Recording, presentation: Presentation, signals: Mapping[str, Series]) -> str:
+    if (diagram := presentation.diagram) is None:
+        return ""
+    values = {name: signals[name].values for name in diagram.signals if name in signals}
+    try:
+        return Markup(diagram.draw(recording.taught(), values))
+    except InputError as error:
+        return str(error)
+
+
 def _chosen_shots(recording: Recording, presentation: Presentation) -> dict[str, list[Shot]]:
     stored = Counter(topic for topic, _, _ in recording.messages(layout.IMAGE))
     seen: Counter[str] = Counter()
@@ -98,6 +111,7 @@ def _charts(
     """The task's plots, then one for each signal that they leave out, such as a user's own."""
     signals = {**measured, **true}
     planned = {name for plot in presentation.plots for name in plot.signals}
+    planned.update(presentation.diagram.signals if presentation.diagram else ())
     others = [
         Plot(title=name, unit="", signals={name: ()})
         for name, series in signals.items()
