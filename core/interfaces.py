@@ -75,6 +75,14 @@ class Controller(Protocol):
     def step(self, now_ns: int, inbox: Inbox) -> Decision: ...
 
 
+@runtime_checkable
+class Learner(Protocol):
+    """A controller with something to keep after the run, such as weights."""
+
+    def files(self) -> Mapping[str, str]:
+        """The text of each, by its name in the run's folder."""
+
+
 @dataclass(kw_only=True)
 class Tick:
     """One period of the loop: what the controller was given at `now_ns`, and its answer."""

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 
 from ..core.clock import to_s
 from ..core.errors import DeviceError
-from ..core.interfaces import Tick
+from ..core.interfaces import Learner, Tick
 from ..core.taught_folder import save_taught
 from ..perception.model_source import Models
 from ..scenarios.loader import Template, load
@@ -171,6 +171,9 @@ class Run:
             **{key: get() for key, get in self.extras.items()},
         )
         if self.folder is not None:
+            if isinstance(episode.controller, Learner):
+                for name, text in episode.controller.files().items():
+                    run_folder.write_whole(self.folder / name, text)
             text = summary.model_dump_json(indent=2) + "\n"
             run_folder.write_whole(self.folder / run_folder.SUMMARY, text)
         return summary
