@@ -41,7 +41,7 @@ class Network:
     _reserved: dict[int, socket.socket] = field(default_factory=dict)
 
     def reserve(self, tcp: Sequence[int], udp: Sequence[int] = ()) -> str:
-        """For clients with fixed ports: the first loopback address at which all of them are free."""
+        """For clients with fixed ports: the first loopback address where all are free."""
         for last in range(1, 255):
             if tcp[0] in self._reserved:
                 return str(self._reserved[tcp[0]].getsockname()[0])

@@ -27,7 +27,7 @@ class Pipe:
         unpickler: type[pickle.Unpickler] = pickle.Unpickler,
     ) -> None:
         """`receive` is called with each message, and with None when the peer has gone."""
-        self.pickler = pickle.Pickler
+        self.pickler: type[pickle.Pickler] = pickle.Pickler
         self._unpickler = unpickler
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write, args=(outgoing,), daemon=True)
@@ -74,11 +74,16 @@ class Pipe:
 
     def _read(self, incoming: IO[bytes], receive: Callable[[object], None]) -> None:
         try:
-            with suppress(EOFError, OSError, pickle.UnpicklingError), incoming:
-                while True:
-                    receive(self._unpickler(incoming).load())
+            with incoming:
+                while (message := self._next(incoming)) is not None:
+                    receive(message)
         finally:
             receive(None)
+
+    def _next(self, incoming: IO[bytes]) -> object:
+        with suppress(Exception):  # Stray bytes, as from a login script, can raise anything.
+            return self._unpickler(incoming).load()
+        return None
 
 
 def reap(process: subprocess.Popen[bytes], patience_s: float) -> None:

@@ -12,11 +12,16 @@ from ..core.errors import InputError
 from ..core.settings import Number, Section
 from ..core.typed_file import read_typed, refusal
 from ..core.yaml_file import Key, read_yaml
-from .camera.settings import OpenCvCameraSettings
+from .ardrone.settings import DroneCameraSettings, DroneSettings
+from .camera.settings import OpenCvCameraSettings, RealSenseSettings
 from .mavlink.settings import AutopilotSettings, SwingSensorSettings
 from .motoros.settings import MotoRosArmSettings, MotoRosGripperSettings
+from .ohmni.settings import OhmniBaseSettings, OhmniBatterySettings
+from .ros.settings import RosBaseSettings, RosCameraSettings, RosImuSettings, RosMagnetSettings
 from .safety.guard import idle_limits
+from .safety.over_ssh import GuardHost
 from .settings import DriverSettings
+from .ur.settings import UrArmSettings, UrOutputSettings
 
 VERSION = 1
 EXAMPLES = Path(__file__).parent / "example_rigs"  # One for each task, by its name.
@@ -28,6 +33,17 @@ AnyDriver = (
     | OpenCvCameraSettings
     | AutopilotSettings
     | SwingSensorSettings
+    | UrArmSettings
+    | UrOutputSettings
+    | RosBaseSettings
+    | RosImuSettings
+    | RosMagnetSettings
+    | RosCameraSettings
+    | RealSenseSettings
+    | OhmniBaseSettings
+    | OhmniBatterySettings
+    | DroneSettings
+    | DroneCameraSettings
 )
 
 DRIVERS: dict[str, type[DriverSettings]] = {
@@ -45,6 +61,8 @@ class RigFile(Section):
     """The folder of what was taught on this rig. A scenario's `taught.folder` comes first."""
     runner_timeout_s: Annotated[Number, Field(ge=0.1, le=5)] = 0.5
     """The guard brakes as soon as a command is late, and stops for good after this long."""
+    guard: GuardHost | None = None
+    """Run the guard and the drivers on the robot, over SSH. Addresses are then as it sees them."""
     devices: Annotated[
         dict[str, Annotated[AnyDriver, Field(discriminator="driver")]],
         Field(min_length=1, max_length=64),
@@ -80,6 +98,6 @@ def load_rig(path: Path, kinds: Mapping[str, str] | None = None) -> RigFile:
 
 def emulated_driver(kind: str, named: str | None) -> type[DriverSettings]:
     for name, settings in DRIVERS.items():
-        if settings.kind == kind and named in (None, name):
+        if settings.kind == kind and named in (None, name) and hasattr(settings, "emulator_class"):
             return settings
-    raise InputError(f"there is no driver {named or ''} for a device of the kind {kind}")
+    raise InputError(f"there is no emulated driver {named or ''} for a device of the kind {kind}")

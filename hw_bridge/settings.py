@@ -1,6 +1,7 @@
 """What every device's entry in a rig file has. Light to import."""
 
 import pkgutil
+import re
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import Field
@@ -12,8 +13,14 @@ if TYPE_CHECKING:
     from .driver import Driver
 
 Port = Annotated[Integer, Field(ge=1, le=65535)]
-Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,253}$")]
+_HOST = r"[A-Za-z0-9_.:-]{1,253}"
+Host = Annotated[str, Field(pattern=f"^{_HOST}$")]
 Rate = Annotated[Positive, Field(le=1000)]
+
+
+def is_host_and_port(text: str) -> bool:
+    found = re.fullmatch(rf"{_HOST}:([1-9][0-9]{{0,4}})", text)
+    return found is not None and int(found[1]) <= 65535
 
 
 class Calibration(Section):
@@ -26,7 +33,7 @@ class DriverSettings(Section):
 
     kind: ClassVar[str]  # Of the devices that it drives.
     driver_class: ClassVar[str]  # As `module:Class`; it takes these settings.
-    emulator_class: ClassVar[str]  # It takes an `emulator.Station`.
+    emulator_class: ClassVar[str]  # It takes an `emulator.Station`. Left out if there is none.
     on_demand: ClassVar[bool] = False
     default_limits: ClassVar[Limits] = Limits()  # Where they differ from those of its kind.
 

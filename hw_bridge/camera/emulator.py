@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import cv2
-
 from ...core.messages import Frame, Message
 from ..emulator import LOOPBACK, Connection, Emulator, Station
+from .jpeg import to_jpeg
 
-QUALITY = 95
 RESPONSE = (
     b"HTTP/1.0 200 OK\r\nCache-Control: no-store\r\n"
     b"Content-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n"
@@ -41,8 +39,7 @@ class MjpegEmulator(Emulator):
     def publish(self, reading: Message) -> None:
         assert isinstance(reading, Frame)
         if not self._frozen or not self._part:  # A frozen camera sends its last picture again.
-            bgr = cv2.cvtColor(reading.rgb, cv2.COLOR_RGB2BGR)
-            jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
+            jpeg = to_jpeg(reading.rgb)
             self._part = PART % (len(jpeg), jpeg)
         self._frames += 1
         for client in self._clients:

@@ -45,8 +45,5 @@ devices:
     rate_hz: 10
     calibration:
       latency_s: 0.06     # From exposure to arrival. Frames are paired with attitudes by it.
-      # lens:             # Resample to the lens that the controller assumes: 0.72 of the width.
-      #   focal_px: [251.3, 251.0]
-      #   center_px: [161.2, 118.4]
-      #   distortion: [-0.08, 0.02, 0, 0, 0]
-      #   ideal_focal_px: 230.4
+      # file: camera.yaml # Its ROS or OpenCV calibration. Frames are then resampled to the lens
+      #                   # that the controller assumes, whose focal length is 0.72 of the width.

@@ -47,11 +47,7 @@ devices:
     rate_hz: 10
     calibration:
       latency_s: 0.06     # From exposure to arrival. Frames are paired with joint readings by it.
-      # lens:             # Optional. Frames are then undistorted to a centred pinhole camera.
-      #   focal_px: [642.1, 641.7]
-      #   center_px: [322.4, 236.9]
-      #   distortion: [-0.08, 0.02, 0, 0, 0]
-      #   ideal_focal_px: 640
+      # file: camera.yaml # Its ROS or OpenCV calibration. Frames are then undistorted.
     limits:
       hold_after_s: 0.36  # An older frame brakes the arm until frames are fresh again.
       stop_after_s: 1.86  # An older one ends the run.

@@ -9,15 +9,18 @@ from dataclasses import replace
 from typing import Protocol
 
 from ...core.clock import to_ns, to_s
-from ...core.errors import TwinyardError
+from ...core.errors import InputError, TwinyardError
 from ...core.interfaces import Rig
 from ..driver_rig import DriverRig
+from ..link_check import survey
 from ..pipe import Pipe
 from .guard import GuardedRig
-from .protocol import Answer, Period, Report, Setup, Stop
+from .over_ssh import FramePacker, version
+from .protocol import Answer, FromAfar, Period, Report, Setup, Stop, Survey
 
 # How late the runner may be before the guard acts alone. A driver buffers more than this.
 GRACE_NS = to_ns(0.06)
+PARTING_S = 10.0  # For the report to leave, over a link that may be dead.
 
 
 class RealTimeRig(Rig, Protocol):
@@ -97,18 +100,26 @@ class Supervisor:
 def main() -> None:
     inbox: queue.SimpleQueue[object] = queue.SimpleQueue()
     pipe = Pipe.to_parent(inbox.put)
-    setup = inbox.get()
-    if not isinstance(setup, Setup):
-        return
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: inbox.put(Stop("the guard process was told to end")))
-    sys.setswitchinterval(0.001)
     try:
-        rig = DriverRig(setup.drivers)
+        request = inbox.get()
+        if isinstance(request, FromAfar):
+            if request.version != (ours := version()):
+                raise InputError(f"the robot has Twinyard {ours}, not {request.version}")
+            pipe.pickler, request = FramePacker, inbox.get()
+        if isinstance(request, Survey):
+            pipe.send(Report(links=survey(request.drivers, request.listen_s)))
+        elif isinstance(request, Setup):
+            pipe.send(_guard(request, pipe, inbox))
     except TwinyardError as problem:  # Such as a driver's missing library.
         pipe.send(Report(error=problem))
-        pipe.close()
-        return
+    pipe.close(PARTING_S)
+
+
+def _guard(setup: Setup, pipe: Pipe, inbox: queue.SimpleQueue[object]) -> Report:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: inbox.put(Stop("the guard process was told to end")))
+    sys.setswitchinterval(0.001)
+    rig = DriverRig(setup.drivers)
     report = Report()
     try:
         supervisor = Supervisor(rig, setup, pipe.send, lambda wait_s: inbox.get(timeout=wait_s))
@@ -124,8 +135,7 @@ def main() -> None:
         report = Report(error=problem)
     finally:
         rig.close()
-    pipe.send(replace(report, commands_sent=rig.commands_sent))
-    pipe.close()
+    return replace(report, commands_sent=rig.commands_sent)
 
 
 if __name__ == "__main__":

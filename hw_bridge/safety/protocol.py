@@ -1,10 +1,11 @@
 """What the runner and the guard process say to each other, over a pair of private pipes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...core.errors import TwinyardError
 from ...core.messages import Commands, Inbox
+from ..link_check import LinkHealth
 from ..settings import DriverSettings
 from .limiter import GuardedDevice
 
@@ -18,6 +19,21 @@ class Setup:
     period_ns: int
     runner_timeout_ns: int
     armed: bool
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Instead of a `Setup`: check the links, and report."""
+
+    drivers: Mapping[str, DriverSettings]
+    listen_s: float
+
+
+@dataclass(frozen=True)
+class FromAfar:
+    """Comes before either, if the runner is on another computer."""
+
+    version: str
 
 
 @dataclass(frozen=True)
@@ -49,4 +65,5 @@ class Report:
     commands_sent: int = 0
     late_periods: int = 0  # Those for which no answer came in time.
     stop_reason: str = ""
+    links: Sequence[LinkHealth] = ()  # The answer to a `Survey`.
     error: TwinyardError | None = None  # Why the rig could not be connected or armed.

@@ -1,14 +1,17 @@
 """The runner's end of the guard process."""
 
 import queue
+import subprocess
 from collections.abc import Callable, Set
 from contextlib import suppress
 from typing import TypeAlias
 
 from ...core.errors import DeviceError
 from ...core.messages import GUARD, Commands, GuardStatus, Inbox, Message
+from ..link_check import LinkHealth
 from ..pipe import Pipe, module_command, reap
-from .protocol import Answer, Period, Report, Setup, Stop
+from .over_ssh import GuardHost, ReadingsOnly, version
+from .protocol import Answer, FromAfar, Period, Report, Setup, Stop, Survey
 
 START_S = 60.0  # Powering the servos alone may take several seconds.
 SILENCE_S = 5.0
@@ -18,25 +21,72 @@ CLOSE_S = 30.0
 OnGuard: TypeAlias = Callable[[Callable[[str], None]], None]
 
 
+def _start_guard(
+    host: GuardHost | None, receive: Callable[[object], None]
+) -> tuple[Pipe, subprocess.Popen[bytes]]:
+    module = f"{__package__}.process"
+    if host is None:
+        return Pipe.to_child(module_command(module), receive)
+    try:
+        pipe, process = Pipe.to_child(host.command(module), receive, ReadingsOnly)
+    except OSError as error:
+        raise DeviceError(f"cannot run ssh: {error.strerror}") from None
+    pipe.send(FromAfar(version()))
+    return pipe, process
+
+
+def _no_start(host: GuardHost | None) -> DeviceError:
+    return DeviceError(
+        f"the guard did not start on {host.ssh}: check that ssh logs in with no prompt and prints "
+        f"nothing, and that {host.python} there has Twinyard {version()}"
+        if host
+        else "the guard process did not start"
+    )
+
+
+def survey_from(host: GuardHost, request: Survey) -> list[LinkHealth]:
+    replies: queue.SimpleQueue[object] = queue.SimpleQueue()
+    pipe, process = _start_guard(host, replies.put)
+    pipe.send(request)
+    try:
+        report = replies.get(timeout=START_S + request.listen_s)
+    except queue.Empty:
+        report = None
+    finally:
+        pipe.close(SILENCE_S)
+        reap(process, SILENCE_S)
+    if not isinstance(report, Report):
+        raise _no_start(host)
+    if report.error:
+        raise report.error
+    return list(report.links)
+
+
 class RemoteRig:
     """Starts the guard process, which connects and, if asked, arms. Raises DeviceError if not."""
 
-    def __init__(self, setup: Setup, on_guard: OnGuard | None = None) -> None:
+    def __init__(
+        self, setup: Setup, on_guard: OnGuard | None = None, host: GuardHost | None = None
+    ) -> None:
         self.now_ns = 0
         self.report: Report | None = None  # Known once closed, unless the guard was killed.
         self._inbox: dict[str, list[Message]] = {}
         self._cameras: frozenset[str] = frozenset()
         self._periods: queue.SimpleQueue[Period | None] = queue.SimpleQueue()
         self._ended = False
-        command = module_command(f"{__package__}.process")
-        self._pipe, self.process = Pipe.to_child(command, self._receive)
+        self._loss = (
+            f"lost the link to the guard on {host.ssh}, which stops the robot by itself"
+            if host
+            else "the guard process has gone, which leaves each device to stop itself"
+        )
+        self._pipe, self.process = _start_guard(host, self._receive)
         self._pipe.send(setup)
         try:
             if on_guard is not None:
                 on_guard(self.request_stop)
             if not self._take_period(START_S):
                 error = self.report.error if self.report else None
-                raise error or DeviceError("the guard process did not start")
+                raise error or _no_start(host)
         except BaseException:
             self.close()
             raise
@@ -58,7 +108,7 @@ class RemoteRig:
         while self.now_ns < until_ns:
             if not self._take_period(SILENCE_S):
                 self.now_ns = until_ns
-                reason = "the guard process has gone, which leaves each device to stop itself"
+                reason = self._loss
                 self._inbox.setdefault(GUARD, []).append(
                     GuardStatus(
                         captured_ns=until_ns, delivered_ns=until_ns, mode="stopped", reason=reason

@@ -3,7 +3,7 @@
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from enum import StrEnum
 from pathlib import Path
@@ -55,6 +55,12 @@ def emulate(
     firmware: Annotated[
         Firmware, typer.Option("--firmware", help="An aircraft's autopilot.")
     ] = Firmware.px4,
+    ros: Annotated[
+        int, typer.Option("--ros", metavar="1|2", min=1, max=2, help="The ROS behind rosbridge.")
+    ] = 1,
+    tcp: Annotated[
+        bool, typer.Option("--tcp", help="Serve bot_shell as `adb forward` does.")
+    ] = False,
     truth: Annotated[
         Path | None, typer.Option("--truth", metavar="FILE", help="Append where each body is.")
     ] = None,
@@ -91,7 +97,12 @@ def emulate(
             jitter_s=jitter_ms / 1000,
             log=log_file,
             truth_log=truth_file,
-            options={"byte_order": "big" if big_endian else "little", "firmware": firmware.value},
+            options={
+                "byte_order": "big" if big_endian else "little",
+                "firmware": firmware.value,
+                "ros": str(ros),
+                "bot_shell": "tcp" if tcp else "unix",
+            },
         )
         stack.enter_context(closing(emulated))
         end = threading.Event()
@@ -109,13 +120,18 @@ def emulate(
         _print_truth(summary)
 
 
+def _input_lines() -> Iterator[str]:
+    """Not `sys.stdin`, whose lock a waiting thread would hold as the program ends."""
+    with suppress(OSError), open(0, encoding="utf-8-sig", errors="replace", closefd=False) as lines:
+        yield from lines
+
+
 def _obey_input(act: Callable[[str], None]) -> None:
-    with suppress(OSError), open(0, encoding="utf-8", errors="replace", closefd=False) as lines:
-        for line in lines:
-            try:
-                act(line)
-            except InputError as error:
-                print(f"error: {error}", file=sys.stderr)
+    for line in _input_lines():
+        try:
+            act(line)
+        except InputError as error:
+            print(f"error: {error}", file=sys.stderr)
 
 
 def _print_truth(summary: dict[str, Any]) -> None:
@@ -141,22 +157,39 @@ def teach(
         Path | None,
         typer.Option("--out", metavar="DIR", help="A new folder. Default: the rig's `taught`."),
     ] = None,
+    arm: Annotated[
+        bool, typer.Option("--arm", help="Let a drone fly its teaching flight.")
+    ] = False,
+    overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
-    """Store a real cell's waypoints and goal images, as you jog it from the pendant."""
+    """Store a real cell's waypoints as you jog it, or a drone's map as you direct its flight."""
     from ...scenarios.loader import load
 
-    template = load(scenario, ())
+    template = load(scenario, overrides or ())
 
     from ..hardware import teach as teaching
+    from ..hardware.assembly import flies_to_teach
+    from ..hardware.teach_flight import teach_by_flight
+
+    flies = flies_to_teach(template.task.wire(template.draw()))
+    if arm != flies:
+        cause = "is taught by a flight, which needs --arm" if flies else "is taught without --arm"
+        raise InputError(f"{template.task.name} {cause}")
+
+    def say(text: str) -> None:
+        print(text, file=sys.stderr, flush=True)
 
     def arrive(waypoint: "Waypoint", problem: str | None) -> None:
         text = f"Not stored: {problem}." if problem else f"{waypoint.name}: {waypoint.instruction}"
-        print(f"{text} Then press Enter.", file=sys.stderr, flush=True)
+        say(f"{text} Then press Enter.")
         if not sys.stdin.readline():
             raise InputError(f"the input ended at {waypoint.name}; nothing was stored")
 
-    folder = teaching.teach(template, hardware, arrive, out)
+    if flies:
+        folder = teach_by_flight(template, hardware, _input_lines(), say, out)
+    else:
+        folder = teaching.teach(template, hardware, arrive, out)
     if as_json:
         print_json({"folder": folder})
     else:

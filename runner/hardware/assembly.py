@@ -2,24 +2,30 @@
 
 import gc
 import sys
+from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 
 from ...core.clock import to_ns
 from ...core.errors import DeviceError
+from ...core.lens import Lens
 from ...core.messages import Frame
 from ...core.taught import Taught
 from ...core.taught_folder import INDEX
+from ...hw_bridge.camera.settings import CameraSettings
 from ...hw_bridge.rig_file import RigFile
 from ...hw_bridge.safety.protocol import Setup
 from ...hw_bridge.safety.remote_rig import OnGuard, RemoteRig
+from ...hw_bridge.settings import DriverSettings
 from ...scenarios.schema import Scenario
 from ...scenarios.task import Wiring
 from ..assembly import stored_teaching
 from ..episode import Assembly
 from ..guarding import real_devices
+from ..stages import InlinePerception
 from .perception import WorkerPerception
 
-REHEARSED_PERIODS = 10
+REHEARSAL_NS = to_ns(0.8)
 SHADOW_TIMEOUT_S = 5.0  # Nothing moves, so a slow computer is counted rather than stopped.
 
 
@@ -33,19 +39,13 @@ def on_rig(
                 raise DeviceError(
                     f"refused to arm: the scenario has {section}, which are for twins"
                 )
-    setup = Setup(
-        drivers=rig.devices,
-        devices=real_devices(rig, scenario, wiring),
-        period_ns=wiring.period_ns,
-        runner_timeout_ns=to_ns(rig.runner_timeout_s if arm else SHADOW_TIMEOUT_S),
-        armed=arm,
-    )
+    setup = guard_setup(rig, scenario, wiring, arm=arm)
     taught = _taught(rig, scenario, wiring, arm)
     _rehearse(wiring, taught)
     stages = wiring.stages(taught)
     gc.freeze()  # A full collection would cost several periods.
     sys.setswitchinterval(0.0005)  # So that a stage written in Python yields to the loop.
-    remote = RemoteRig(setup, on_guard)
+    remote = RemoteRig(setup, on_guard, rig.guard)
     return Assembly(
         rig=remote,
         taught=taught,
@@ -55,13 +55,38 @@ def on_rig(
     )
 
 
+def guard_setup(rig: RigFile, scenario: Scenario, wiring: Wiring, *, arm: bool) -> Setup:
+    return Setup(
+        drivers=fitted_devices(rig, wiring),
+        devices=real_devices(rig, scenario, wiring),
+        period_ns=wiring.period_ns,
+        runner_timeout_ns=to_ns(rig.runner_timeout_s if arm else SHADOW_TIMEOUT_S),
+        armed=arm,
+    )
+
+
+def fitted_devices(rig: RigFile, wiring: Wiring) -> dict[str, DriverSettings]:
+    """Each camera is told the lens that the controller assumes, if the wiring names one."""
+    lenses: Mapping[str, Lens] = getattr(wiring, "assumed_lenses", {})
+    return {
+        name: device.assuming(lenses[name])
+        if isinstance(device, CameraSettings) and name in lenses
+        else device
+        for name, device in rig.devices.items()
+    }
+
+
+def flies_to_teach(wiring: Wiring) -> bool:
+    return hasattr(wiring, "teaching_flight")
+
+
 def _taught(rig: RigFile, scenario: Scenario, wiring: Wiring, arm: bool) -> Taught:
     own = rig.taught if rig.taught and (rig.taught / INDEX).exists() else None
     folder = scenario.taught.folder or own
     if not arm:
         return stored_teaching(folder, wiring) if folder else wiring.teach_in_simulation()
     if folder is None:
-        if not wiring.teaching_plan:
+        if not wiring.teaching_plan and not flies_to_teach(wiring):
             return wiring.teach_in_simulation()
         raise DeviceError(
             "refused to arm: nothing has been taught on this rig; see `twinyard teach`"
@@ -78,11 +103,22 @@ def _taught(rig: RigFile, scenario: Scenario, wiring: Wiring, arm: bool) -> Taug
 def _rehearse(wiring: Wiring, taught: Taught) -> None:
     """Load and compile what the run will need, on copies that are then thrown away."""
     controller = wiring.controller(taught)
-    if not wiring.teaching_plan:  # With nothing taught, the twin supplies the readings.
+    if not wiring.teaching_plan:  # With no goal images, the twin supplies the readings.
+        perception = InlinePerception(wiring.stages(taught))
+        every = frozenset(perception.stages)
         with closing(wiring.simulation()) as twin:
-            for period in range(1, REHEARSED_PERIODS):
-                twin.write(controller.step(twin.now_ns, twin.read()).commands)
-                twin.advance(period * wiring.period_ns)
+            twin.watch({name for name, device in twin.devices.items() if device.on_demand})
+            inbox = twin.read()
+            while twin.now_ns < REHEARSAL_NS:
+                decision = controller.step(twin.now_ns, inbox)
+                twin.write(decision.commands)
+                twin.advance(twin.now_ns + wiring.period_ns)
+                readings = twin.read()
+                results = perception.exchange(
+                    twin.now_ns, readings, replace(decision, stages=every)
+                )
+                inbox = {**readings, **results}
+        return
     for stage in wiring.stages(taught).values():
         for waypoint in wiring.teaching_plan:
             if waypoint.camera == stage.camera:

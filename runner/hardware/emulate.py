@@ -113,7 +113,8 @@ class EmulatedRig:
         sys.setswitchinterval(0.001)
         gc.freeze()
         self._epoch_ns = time.monotonic_ns() - twin.now_ns
-        due_ns, bodies, logging = twin.now_ns, self._template.task.bodies, Ticker(TRUTH_HZ)
+        due_ns, logging = twin.now_ns, Ticker(TRUTH_HZ)
+        bodies = self._template.task.bodies_among(twin.world.handles)
         while not end.is_set():
             time.sleep(max(0.0, to_s(twin.now_ns - self._clock())))
             self._worst_lag_ns = max(self._worst_lag_ns, self._clock() - twin.now_ns)

@@ -1,72 +1,26 @@
-"""Checks each link of a rig, with its rate and latency. Moves nothing."""
+"""Checks each link of a rig, from wherever its guard would run. Moves nothing."""
 
-import statistics
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ...core.clock import to_s
-from ...core.errors import DeviceError
-from ...hw_bridge.driver_rig import bring_up
+from ...hw_bridge.link_check import survey
 from ...hw_bridge.rig_file import load_rig
-from ...hw_bridge.settings import DriverSettings
+from ...hw_bridge.safety.protocol import Survey
+from ...hw_bridge.safety.remote_rig import survey_from
 from ..doctor import Check
 
 LISTEN_S = 2.0
-SLOW_SHARE = 0.75  # Of the rig file's rate.
 
 
 @dataclass(frozen=True)
 class LinkCheck(Check):
     rate_hz: float | None = None
     longest_gap_ms: float | None = None
-    round_trip_ms: float | None = None  # The median, on the slowest link that answers requests.
+    round_trip_ms: float | None = None
 
 
 def check_links(rig: str | Path, listen_s: float = LISTEN_S) -> list[LinkCheck]:
-    """All devices at once, as in a run, since they may share a bus."""
-    devices = load_rig(Path(rig)).devices
-    with ThreadPoolExecutor(len(devices)) as pool:
-        return list(pool.map(lambda name: _check(name, devices[name], listen_s), devices))
-
-
-def _check(name: str, settings: DriverSettings, listen_s: float) -> LinkCheck:
-    with closing(settings.build()) as driver:
-        try:
-            bring_up(driver)
-            trips_s, notes = driver.round_trips_s(), driver.notes()
-        except DeviceError as error:
-            return LinkCheck(name, "failed", str(error))
-        driver.watched = True
-        driver.read()
-        start_ns, arrivals = time.monotonic_ns(), []
-        while to_s(time.monotonic_ns() - start_ns) < max(listen_s, 4 / settings.rate_hz):
-            time.sleep(0.005)
-            arrivals += [reading.delivered_ns for reading in driver.read()]
-        end_ns, fault = time.monotonic_ns(), driver.fault
-    if fault or len(arrivals) < 2:
-        return LinkCheck(name, "failed", fault or "its readings have stopped, or never change")
-    rate_hz = (len(arrivals) - 1) / to_s(arrivals[-1] - arrivals[0])
-    gap_s = to_s(max(later - earlier for earlier, later in pairwise([start_ns, *arrivals, end_ns])))
-    medians_ms = {link: 1e3 * statistics.median(times) for link, times in trips_s.items() if times}
-    latency_s = settings.calibration.latency_s
-    problems = []
-    if rate_hz < SLOW_SHARE * settings.rate_hz:
-        problems.append(f"the rig file expects {settings.rate_hz:g} Hz")
-    if gap_s + latency_s > settings.limits.ages_s(settings.rate_hz, latency_s)[0]:
-        problems.append("such a gap would hold the robot")
-    facts = [f"{rate_hz:.1f} Hz", f"longest gap {1e3 * gap_s:.0f} ms"]
-    facts += [f"{link} round trip {ms:.1f} ms" for link, ms in medians_ms.items()]
-    facts += [f"{link} link not tried, as it may be in use" for link in trips_s.keys() - medians_ms]
-    facts += [] if trips_s else [f"latency taken as {1e3 * latency_s:.0f} ms"]
-    return LinkCheck(
-        name,
-        "failed" if problems else "note" if notes else "ok",
-        "; ".join([", ".join(facts), *problems, *notes]),
-        rate_hz=rate_hz,
-        longest_gap_ms=1e3 * gap_s,
-        round_trip_ms=max(medians_ms.values(), default=None),
-    )
+    rig_file = load_rig(Path(rig))
+    devices, host = rig_file.devices, rig_file.guard
+    found = survey_from(host, Survey(devices, listen_s)) if host else survey(devices, listen_s)
+    return [LinkCheck(**asdict(each)) for each in found]

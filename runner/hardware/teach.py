@@ -15,8 +15,9 @@ from ...core.messages import Frame, JointState, Message
 from ...core.taught import Taught, Waypoint
 from ...core.taught_folder import save_taught
 from ...hw_bridge.driver_rig import DriverRig
-from ...hw_bridge.rig_file import load_rig
+from ...hw_bridge.rig_file import RigFile, load_rig
 from ...scenarios.loader import Template
+from .assembly import fitted_devices
 
 FRAMES = 8  # Averaged into each goal image.
 STILL_S = 0.5
@@ -40,13 +41,12 @@ def teach(
     if not wiring.teaching_plan:
         raise InputError(f"the task {template.task.name} has no waypoints: nothing to teach")
     rig_file = load_rig(Path(rig), template.task.devices)
-    folder = out or rig_file.taught
-    if folder is None:
-        raise InputError(f"{rig}: has no `taught` folder; add one, or give --out")
-    _claim(folder)
+    if rig_file.guard is not None:
+        raise InputError(f"{rig}: waypoints cannot be taught over SSH; teach on the robot itself")
+    folder = claim_folder(rig, rig_file, out)
     joints: dict[str, Array] = {}
     images: dict[str, Image] = {}
-    with closing(DriverRig(rig_file.devices)) as devices:
+    with closing(DriverRig(fitted_devices(rig_file, wiring))) as devices:
         devices.connect()
         for waypoint in wiring.teaching_plan:
             arrive(waypoint, None)
@@ -59,14 +59,18 @@ def teach(
     return folder
 
 
-def _claim(folder: Path) -> None:
+def claim_folder(rig: str | Path, rig_file: RigFile, out: Path | None) -> Path:
     """Before the operator's work, not after it."""
+    folder = out or rig_file.taught
+    if folder is None:
+        raise InputError(f"{rig}: has no `taught` folder; add one, or give --out")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise InputError(f"{folder}: is not empty, and taught data is never overwritten")
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
+    return folder
 
 
 def _look(devices: DriverRig, camera: str | None) -> tuple[Array, Image | None] | None:

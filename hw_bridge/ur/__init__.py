@@ -1,0 +1,1 @@
+"""Universal Robots arms through ur-rtde, and an emulator of their controller."""
