@@ -34,7 +34,7 @@ from ...perception.bricks.site_messages import LoadCheck, MatEdges
 from ..arm_motion import ArmMotion
 from ..joint_history import JointHistory
 from ..mission import GiveUp, Steps
-from .odometry import OdometryHistory
+from ..odometry_history import OdometryHistory
 from .settings import BricksSettings
 from .views import View
 
