@@ -12,7 +12,7 @@ from ...assets.bricks.kinematics import CARRY, SEARCH
 from ...assets.bricks.surroundings import MAT_MARGIN_M, MAT_WIDTH_M
 from ...assets.ur5 import WRIST_1_M
 from ...core.arrays import Array
-from ...core.level_pose import LevelPose, wrapped
+from ...core.level_pose import LevelPose
 from ..mission import GiveUp, Steps
 from ..navigation.navigator import DriveLimits, Navigator
 from . import handling
@@ -48,7 +48,7 @@ class BestBuilder(Builder):
             yield state
             for scan in robot.scans:
                 then = robot.X_MO @ robot.odometry.at(scan.captured_ns)
-                self._navigator.observe(scan, _planar(then))
+                self._navigator.observe(scan, then)
             for view in robot.views if self._carried is None else ():
                 self._piles.observe(view, robot.X_MO @ view.X_OB)
 
@@ -224,9 +224,7 @@ class BestBuilder(Builder):
         """Returns whether it arrived, which it does not if the goal is withdrawn."""
         robot, wall, navigator = self.robot, self.wall, self._navigator
         middle = wall.X_ML @ LevelPose(complex(wall.length_m / 2))
-        navigator.set_known(
-            "wall", _planar(middle), (wall.length_m + 2 * MAT_MARGIN_M, MAT_WIDTH_M)
-        )
+        navigator.set_known("wall", middle, (wall.length_m + 2 * MAT_MARGIN_M, MAT_WIDTH_M))
         radius_m = _EMPTY_RADIUS_M
         if self._carried:
             corner = (handling.CARRIED_AT_M + WIDTH_M / 2, KINDS[self._carried].length_m / 2 + 0.11)
@@ -236,8 +234,8 @@ class BestBuilder(Builder):
             if (there := goal()) is None:
                 return False
             navigator.limits = self._limits()
-            here = _planar(robot.X_MB)
-            guidance = navigator.step(robot.now_ns, here, robot.twist, _planar(there), radius_m)
+            here = robot.X_MB
+            guidance = navigator.step(robot.now_ns, here, robot.twist, there, radius_m)
             if guidance.arrived:
                 break
             blocked_s = blocked_s + robot.period_s if guidance.blocked else 0.0
@@ -255,7 +253,3 @@ class BestBuilder(Builder):
             turn_rad_s=math.radians(settings.turn_deg_s) * scale,
             turn_acceleration_rad_s2=sheet.TURN_ACCELERATION_RAD_S2,
         )
-
-
-def _planar(pose: LevelPose) -> Array:
-    return np.array([pose.xy.real, pose.xy.imag, wrapped(pose.yaw)])

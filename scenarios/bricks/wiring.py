@@ -29,6 +29,7 @@ class BricksWiring:
         self._scenario = scenario
         self._pattern = scenario.controller.wall_pattern()
         self.arms = {"arm": ARM}
+        self.assumed_lenses = {_WRIST: WRIST_LENS, _FRONT: FRONT_LENS}
         self.models = Models(bricks=scenario.perception.bricks_model)
 
     @property
