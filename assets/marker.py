@@ -21,3 +21,4 @@ class Marker:
     radius_m: float  # Of the disc that holds all of it, or of any look-alike.
     symmetric: bool  # Whether it looks the same after half a turn.
     look_alike: RandomLooks  # Something similar that must not be taken for it.
+    varied: RandomLooks | None = None  # Another print of it, if there is more to vary than paint.

@@ -17,7 +17,6 @@ import torch
 from twinyard.assets.payload.ground import ground
 from twinyard.perception.dataset import read_boxed_dataset
 from twinyard.perception.detection.detector import MarkerDetector, to_grey, whole_frame
-from twinyard.perception.detection.training import PRUNING_STEPS, TRAINING_STEPS, DetectorTraining
 from twinyard.perception.pruning_goal import PruningGoal
 from twinyard.scenarios.models import (
     evaluate_model,
@@ -29,10 +28,10 @@ from twinyard.scenarios.models import (
 from twinyard.scenarios.payload.models import HELIPAD
 
 GOALS = {
+    "both": PruningGoal(),
     "none": PruningGoal(saving=0),
     "sparsity": PruningGoal(energy=0),
     "energy": PruningGoal(sparsity=0),
-    "both": PruningGoal(),
 }
 
 
@@ -49,12 +48,11 @@ def prune(data: Path, trained: Path, goal: PruningGoal, out: Path) -> None:
 
 
 def train_from_scratch(shaped_like: Path, data: Path, out: Path) -> None:
-    examples = read_boxed_dataset(data, "helipad")
-    training = DetectorTraining(HELIPAD.marker, examples, HELIPAD.shrink, 0, shaped_like)
+    training = HELIPAD.training([data], 0, shaped_like)
     training.network.reset()
-    training.train(TRAINING_STEPS + PRUNING_STEPS, lambda: None)
+    training.train(HELIPAD.steps + HELIPAD.pruning_steps, lambda: None)
     with new_folder(out) as folder:
-        training.save(folder)
+        training.save(folder, HELIPAD.marker, HELIPAD.shrink)
 
 
 def latencies_ms(models: list[Path], held_out: Path) -> list[float]:

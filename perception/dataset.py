@@ -27,14 +27,14 @@ class _Info(BaseModel):
     twinyard_format: Literal[1] = 1
 
 
-class _Picture(BaseModel):
+class Picture(BaseModel):
     id: int
     file_name: str
     width: int
     height: int
 
 
-class _Annotation(BaseModel):
+class Annotation(BaseModel):
     id: int
     image_id: int
     category_id: int
@@ -45,7 +45,7 @@ class _Annotation(BaseModel):
     num_keypoints: int = 0
 
 
-class _Category(BaseModel):
+class Category(BaseModel):
     id: int
     name: str
     keypoints: list[str] = []
@@ -53,9 +53,9 @@ class _Category(BaseModel):
 
 class _Coco(BaseModel):
     info: _Info = _Info()
-    images: list[_Picture] = []
-    annotations: list[_Annotation] = []
-    categories: list[_Category]
+    images: list[Picture] = []
+    annotations: list[Annotation] = []
+    categories: list[Category]
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,8 @@ class SkeletonExample:
 
 
 def write_dataset(folder: Path, name: str, points: int, frames: Iterable[LabelledFrame]) -> None:
-    category = _Category(id=1, name=name, keypoints=[str(index) for index in range(points)])
-    with _writing(folder, category) as coco:
+    category = Category(id=1, name=name, keypoints=[str(index) for index in range(points)])
+    with writing(folder, category) as coco:
         for frame in frames:
             index = _add_picture(coco, folder, frame.rgb)
             if frame.seen.any():
@@ -100,10 +100,10 @@ def write_skeleton_dataset(
     folder: Path, skeletons: Sequence[Skeleton], frames: Iterable[SkeletonFrame]
 ) -> None:
     categories = {
-        kind.name: _Category(id=number, name=kind.name, keypoints=list(kind.keypoints))
+        kind.name: Category(id=number, name=kind.name, keypoints=list(kind.keypoints))
         for number, kind in enumerate(skeletons, 1)
     }
-    with _writing(folder, *categories.values()) as coco:
+    with writing(folder, *categories.values()) as coco:
         for frame in frames:
             index = _add_picture(coco, folder, frame.rgb)
             for figure in frame.figures:
@@ -113,10 +113,10 @@ def write_skeleton_dataset(
 
 def _keypoints(
     number: int, image: int, category: int, points_px: Array, seen: NDArray[np.bool_]
-) -> _Annotation:
+) -> Annotation:
     corner_based = points_px + 0.5  # COCO counts from the image's corner.
     size = np.ptp(corner_based, axis=0)
-    return _Annotation(
+    return Annotation(
         id=number,
         image_id=image,
         category_id=category,
@@ -128,11 +128,11 @@ def _keypoints(
 
 
 def write_boxed_dataset(folder: Path, name: str, frames: Iterable[BoxedFrame]) -> None:
-    with _writing(folder, _Category(id=1, name=name)) as coco:
+    with writing(folder, Category(id=1, name=name)) as coco:
         for frame in frames:
             index = _add_picture(coco, folder, frame.rgb)
             for bbox, seen in zip(to_coco(frame.boxes_px).round(4), frame.seen, strict=True):
-                annotation = _Annotation(
+                annotation = Annotation(
                     id=len(coco.annotations) + 1,
                     image_id=index,
                     category_id=1,
@@ -197,9 +197,12 @@ def read_boxed_dataset(folder: Path, name: str) -> list[BoxedExample]:
 
 
 @contextmanager
-def _writing(folder: Path, *categories: _Category) -> Iterator[_Coco]:
-    info = _Info(description="Rendered frames, labelled by the simulator.")
-    coco = _Coco(info=info, categories=list(categories))
+def writing(
+    folder: Path,
+    *categories: Category,
+    description: str = "Rendered, and labelled by the simulator.",
+) -> Iterator[_Coco]:
+    coco = _Coco(info=_Info(description=description), categories=list(categories))
     (folder / "images").mkdir()
     yield coco
     (folder / ANNOTATIONS).write_text(coco.model_dump_json(), encoding="utf-8")
@@ -210,7 +213,7 @@ def _add_picture(coco: _Coco, folder: Path, rgb: Image) -> int:
     height, width = rgb.shape[:2]
     file_name = f"images/{index:06}.jpg"
     write_image(folder / file_name, rgb)
-    coco.images.append(_Picture(id=index, file_name=file_name, width=width, height=height))
+    coco.images.append(Picture(id=index, file_name=file_name, width=width, height=height))
     return index
 
 
@@ -225,15 +228,19 @@ def read_index(path: Path, form: type[Index]) -> Index:
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        first = error.errors(include_input=False)[0]
+        where = filter(None, (str(path), ".".join(map(str, first["loc"])), first["msg"]))
+        raise InputError(": ".join(where)) from None
 
 
-def _read(folder: Path, name: str) -> tuple[list[_Picture], list[_Annotation]]:
+def _read(folder: Path, name: str) -> tuple[list[Picture], list[Annotation]]:
     """Every picture, and the annotations of the category `name`."""
     path = folder / ANNOTATIONS
     coco = read_index(path, _Coco)
-    wanted = {category.id for category in coco.categories if category.name == name}
+    wanted = {each.id for each in coco.categories if each.name.casefold() == name.casefold()}
     if not wanted or not coco.images:
-        raise InputError(f"{path}: it has no images of the category {name!r}")
+        raise InputError(
+            f"{path}: it has no images of the category {name!r}; its categories are "
+            f"{[each.name for each in coco.categories]}, which `model import --rename` can change"
+        )
     return coco.images, [found for found in coco.annotations if found.category_id in wanted]

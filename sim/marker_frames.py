@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +46,9 @@ class AerialViews:
     height_px: int
     focal_px: tuple[float, float]
     height_m: tuple[float, float]
+    slant: bool = False  # The height is measured along the line of sight.
     tilt_deg: float  # The most.
+    least_px: tuple[float, float] = (0.0, 0.0)  # A box with shorter sides need not be found.
     carried: RandomLooks | None = None  # What hangs in view, in the frame of its pivot.
     pivot_m: tuple[float, float] = (0.0, 0.0)  # How far that pivot is beside the camera.
     ground: RandomLooks = training_ground
@@ -73,11 +75,11 @@ def marker_frames(
         picture = renderer.draw(scene, nodes, X_WC, lighting, noise_seed=noise_seed, mask=True)
         assert picture.mask is not None
         X_CM = {int(node): inverse(X_WC) @ nodes[node] for node in np.flatnonzero(genuine)}
-        yield BoxedFrame(picture.rgb, *_labels(marker, renderer.lens, X_CM, picture.mask))
+        yield BoxedFrame(picture.rgb, *_labels(marker, views, renderer.lens, X_CM, picture.mask))
 
 
 def _labels(
-    marker: Marker, lens: Lens, X_CM: dict[int, Pose], mask: NDArray[np.int32]
+    marker: Marker, views: AerialViews, lens: Lens, X_CM: dict[int, Pose], mask: NDArray[np.int32]
 ) -> tuple[Array, NDArray[np.bool_]]:
     boxes, seen = [], []
     for node, X in X_CM.items():
@@ -92,7 +94,8 @@ def _labels(
         if showing:
             half = np.ptp(circle, axis=0) / 2
             boxes.append([*points[middle] - half, *points[middle] + half])
-            seen.append(inside[middle] and showing >= SEEN_SHARE * len(points))
+            large = (np.sort(2 * half) >= views.least_px).all()
+            seen.append(large and inside[middle] and showing >= SEEN_SHARE * len(points))
     return np.reshape(boxes, (-1, 4)), np.array(seen, bool)
 
 
@@ -113,8 +116,9 @@ def _random_camera(rng: np.random.Generator, views: AerialViews) -> CameraSettin
 def _random_scene(
     rng: np.random.Generator, marker: Marker, views: AerialViews, genuine: NDArray[np.bool_]
 ) -> Scene:
-    signs = [marker.visuals if is_marker else marker.look_alike(rng) for is_marker in genuine]
-    looks = [[refinished(rng, visual, 0.25) for visual in sign] for sign in signs]
+    makers = (marker.varied if is_marker else marker.look_alike for is_marker in genuine)
+    signs = [make(rng) if make else marker.visuals for make in makers]
+    looks = [[_repainted(rng, visual) for visual in sign] for sign in signs]
     carried = views.carried(rng) if views.carried else []
     looks += [list(views.ground(rng)), [refinished(rng, visual, 0.6) for visual in carried]]
     for _ in range(_SOLIDS):
@@ -122,9 +126,17 @@ def _random_scene(
     return Scene(Item(visual, node, node) for node, own in enumerate(looks) for visual in own)
 
 
+def _repainted(rng: np.random.Generator, visual: Visual) -> Visual:
+    """A sign keeps its texture, which may be all that there is of it."""
+    material = visual.material
+    plain = refinished(rng, replace(visual, material=replace(material, texture=None)), 0.25)
+    return replace(plain, material=replace(plain.material, texture=material.texture))
+
+
 def _random_view(rng: np.random.Generator, views: AerialViews) -> Pose:
     tilt = math.radians(views.tilt_deg) * rng.random() ** 1.5
-    X_WC = pose((*rng.uniform(-10, 10, 2), rng.uniform(*views.height_m))) @ _any_yaw(rng)
+    place, height_m = rng.uniform(-10, 10, 2), rng.uniform(*views.height_m)
+    X_WC = pose((*place, height_m * math.cos(tilt * views.slant))) @ _any_yaw(rng)
     return X_WC @ pose(rotation=from_rotvec((math.pi + tilt, 0, 0))) @ _any_yaw(rng)
 
 
@@ -143,6 +155,7 @@ def _random_layout(
     pixels = rng.uniform(-0.04, 1.04, (tries, 2)) * (lens.width, lens.height)
     rays = lens.rays(pixels) @ X_WC[:3, :3].T
     spots = X_WC[:3, 3] - rays * X_WC[2, 3] / rays[:, 2:]
+    spots[rays[:, 2] > -0.15] = np.nan  # At the horizon, or above it.
     if views.carried and rng.random() < 0.85:
         pivot = transform(X_WC @ _any_yaw(rng), (rng.uniform(*views.pivot_m), 0, 0))
         nodes[_CARRIED] = placed(pivot, (*rng.normal(0, 3, 2), rng.uniform(0, 360)))

@@ -125,7 +125,7 @@ class PayloadController:
                     case GuardStatus():
                         self._guard = message
                     case Detections() if self._seen is not None:
-                        self._tracker.see(message, _data_sheet_lens(*message.image_px))
+                        self._tracker.see(message, data_sheet_lens(*message.image_px))
         for measurement in self._pairing.ready():
             self._seen = measurement
             if self._law is not None:
@@ -190,6 +190,6 @@ class PayloadController:
 
 
 @cache
-def _data_sheet_lens(width: int, height: int) -> Lens:
+def data_sheet_lens(width: int, height: int) -> Lens:
     assumed = Lens.assumed(width, height)
     return replace(assumed, fx=assumed.fx * FOCAL_SCALE, fy=assumed.fy * FOCAL_SCALE)

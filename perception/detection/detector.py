@@ -13,7 +13,7 @@ from ..model_source import ModelSource, open_networks
 from .symmetry import centered
 
 NETWORK = "detector"
-MODEL_FILE = f"{NETWORK}.onnx"
+MODEL_FILE, WEIGHTS_FILE = f"{NETWORK}.onnx", f"{NETWORK}.npz"
 STRIDE = 8  # Of the output's cells, in the network's pixels.
 THRESHOLD = 0.7
 
@@ -44,11 +44,13 @@ class MarkerDetector:
         crop = whole_frame(grey, self.shrink)
         boxes, scores = decode(self.model(crop.cut(grey)[None, None])[0], self.threshold)
         corners = crop.to_image(to_points(boxes.reshape(-1, 2, 2)))
-        boxes = to_xy(corners).reshape(-1, 4)
-        if self._refine:
+        return self.refined(grey, to_xy(corners).reshape(-1, 4)), scores
+
+    def refined(self, grey: Grey, boxes: Array) -> Array:
+        if self._refine and len(boxes):
             for index in np.flatnonzero(~cut_by_edge(boxes, *grey.shape[::-1])):
                 boxes[index] = centered(grey, boxes[index])
-        return boxes, scores
+        return boxes
 
 
 def cut_by_edge(boxes: Array, width: int, height: int) -> NDArray[np.bool_]:
@@ -70,6 +72,8 @@ def whole_frame(grey: Grey, shrink: float) -> Crop:
 
 def decode(output: Tensor, threshold: float) -> tuple[Array, Array]:
     """Boxes in the network's pixels, each the weighted mean of the cells that agree on it."""
+    if output[0].max() < math.log(threshold / (1 - threshold)):
+        return np.empty((0, 4)), np.empty(0)
     scores = 1 / (1 + np.exp(-output[0].clip(-30), dtype=float))
     rows, columns = np.nonzero(scores >= _VOTING_SHARE * threshold)
     scores, values = scores[rows, columns], output[1:, rows, columns].T.astype(float)

@@ -2,37 +2,30 @@
 
 import io
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
-from pathlib import Path
 
 import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from ...core.arrays import Array
-from ...core.errors import InputError
+from ...core.arrays import Array, Image
 from ..crops import Points, to_points
 from ..dataset import BoxedExample, to_coco
-from .detector import THRESHOLD, MarkerDetector, cut_by_edge
-
-_LOWEST_SCORE = 0.05  # mAP ranks doubtful boxes too.
+from .detector import THRESHOLD, cut_by_edge
 
 Detections = tuple[Array, Array]  # Boxes and scores.
 
 
 def evaluate(
-    folder: Path, marker: str, examples: Iterable[BoxedExample]
+    find: Callable[[Image], Detections], examples: Iterable[BoxedExample]
 ) -> dict[str, float | None]:
-    """Of the network's own boxes; apart from mAP, at the threshold. Errors leave out cut boxes."""
-    detector = MarkerDetector(folder, _LOWEST_SCORE, refine=False)
-    if detector.marker != marker:
-        raise InputError(f"{folder}: this model finds the {detector.marker}, not the {marker}")
+    """Apart from mAP, at the threshold. Errors leave out cut boxes."""
     labelled, detections, found, errors_px, times_s, false = [], [], [], [], [], 0
     for example in examples:
         rgb = example.read()
         start = time.process_time()
-        boxes, scores = detector.detect(rgb)
+        boxes, scores = find(rgb)
         times_s.append(time.process_time() - start)
         labelled.append(example)
         detections.append((boxes, scores))
@@ -50,8 +43,6 @@ def evaluate(
         "false_detections_per_frame": false / len(labelled),
         "center_error_px_p50": float(np.median(errors_px)) if errors_px else None,
         "center_error_px_p95": float(np.percentile(errors_px, 95)) if errors_px else None,
-        "parameters": int(detector.model.metadata["parameters"]),
-        "modelled_energy": int(detector.model.metadata["modelled_energy"]),
         "ms_per_frame": 1e3 * float(np.median(times_s)),
     }
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ...controllers.payload.controller import DETECTOR, PayloadController
+from ...controllers.payload.controller import DETECTOR, PayloadController, data_sheet_lens
 from ...core.clock import NS_PER_S, to_ns
 from ...core.interfaces import Stage
 from ...core.kinematics import SerialArm
@@ -25,6 +25,8 @@ class PayloadWiring:
         self.period_ns = int(NS_PER_S / scenario.controller.rate_hz)
         self._searches = scenario.controller.mission.kind == "search"
         self.models = Models(helipad=scenario.perception.helipad_model)
+        camera = scenario.devices.down_camera
+        self.assumed_lenses = {"down_camera": data_sheet_lens(camera.width_px, camera.height_px)}
 
     @property
     def model_files(self) -> Sequence[Path]:

@@ -9,8 +9,12 @@ from twinyard.perception.detection.network import BoxNet
 from twinyard.perception.energy import layer_energies, modelled_energy
 from twinyard.perception.networks import HeatmapNet, convolution
 from twinyard.perception.pruning_goal import PruningGoal
-from twinyard.perception.stored_weights import load_weights, save_weights
+from twinyard.perception.stored_weights import save_weights
 from twinyard.perception.training import fit
+
+
+def box_net():
+    return BoxNet((5, 5, 6))
 
 
 def norms(network):
@@ -32,7 +36,7 @@ def image():
     return torch.randn(2, 1, 64, 96)
 
 
-@pytest.mark.parametrize("build", [BoxNet, lambda: HeatmapNet((8, 16, 32), 2, 1, 2)])
+@pytest.mark.parametrize("build", [box_net, lambda: HeatmapNet((8, 16, 32), 2, 1, 2)])
 def test_removing_silent_channels_halves_the_layers_and_keeps_the_output(build, image):
     network = silenced(build(), image)
     widths, expected = [norm.num_features for norm in norms(network)], network(image)
@@ -98,11 +102,12 @@ def test_the_saving_is_reached_in_the_same_steps_and_the_network_still_works(wei
     assert (network(images) - images.abs()).square().mean() < 0.02
 
 
-def test_pruned_weights_load_into_a_whole_network(image, tmp_path):
-    network, loaded = silenced(BoxNet(), image), BoxNet()
+@pytest.mark.parametrize("neck", [(5, 5, 6), (0, 2, 2)])
+def test_pruned_weights_load_with_the_shape_that_they_had(neck, image, tmp_path):
+    network = silenced(BoxNet(neck), image)
     pruning.remove_weak_channels(network, (image,))
     save_weights(network, tmp_path / "weights.npz")
-    load_weights(loaded, tmp_path / "weights.npz")
+    loaded = BoxNet.stored(tmp_path / "weights.npz")
     torch.testing.assert_close(loaded(image), network(image))
     assert modelled_energy(loaded, image) == modelled_energy(network, image)
 
@@ -119,7 +124,7 @@ def test_weights_that_cannot_be_used_are_named(tmp_path):
     ]:
         write()
         with pytest.raises(InputError, match=rf"weights\.npz: .*{message}"):
-            load_weights(BoxNet(), path)
+            BoxNet.stored(path)
 
 
 @pytest.mark.parametrize("goal", [{"saving": 80}, {"sparsity": -1}, {"energy": float("nan")}])

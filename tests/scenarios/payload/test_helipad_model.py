@@ -57,7 +57,9 @@ def test_the_shipped_model_is_small_and_accurate_on_grounds_that_it_has_not_seen
 
     scores = evaluate_model("helipad", data)
     assert scores["map"] > 0.8
-    assert scores["modelled_energy"] <= 0.2 * modelled_energy(BoxNet(), torch.zeros(1, 1, 96, 128))
+    assert scores["modelled_energy"] <= 0.2 * modelled_energy(
+        BoxNet(HELIPAD.neck), torch.zeros(1, 1, 96, 128)
+    )
 
 
 def test_detecting_needs_no_torch():
