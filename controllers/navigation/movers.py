@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ...core.arrays import Array
 from ...core.clock import to_s
 from ...core.level_pose import LevelPose
 from ...core.navigation_messages import ObstacleScan
@@ -52,10 +53,10 @@ class Movers:
             self._tracks.append(track)
         self._tracks += waiting
 
-    def swept(self, now_ns: int) -> Places:
+    def swept(self, now_ns: int, ahead_s: Array = _HORIZON_S) -> Places:
         """The ground that they will cross in the next seconds, if they keep on."""
         moving = [each for each in self._tracks if abs(each.velocity) > _SLOWEST_M_S]
-        ways = [each.at(to_s(now_ns)) + each.velocity * _HORIZON_S for each in moving]
+        ways = [each.at(to_s(now_ns)) + each.velocity * ahead_s for each in moving]
         return np.array(ways, complex).ravel()
 
 

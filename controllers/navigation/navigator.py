@@ -60,8 +60,8 @@ class Navigator:
 
     def observe(self, scan: ObstacleScan, X_MB: LevelPose) -> None:
         """`X_MB` is the pose when the scan was taken."""
-        self.map.observe(scan, X_MB)
         self._movers.observe(scan, X_MB)
+        self.map.observe(scan, X_MB, self._movers.swept(scan.captured_ns, np.zeros(1)))
         self._has_news = True
 
     def set_known(self, name: str, X_MK: LevelPose, size_m: tuple[float, float]) -> None:

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Array
 from ...core.clock import to_s
 from ...core.level_pose import LevelPose
 from ...core.navigation_messages import ObstacleScan
@@ -14,18 +13,19 @@ from ...core.navigation_messages import ObstacleScan
 Places: TypeAlias = NDArray[np.complex128]
 
 CELL_M = 0.1
-_MEMORY_S, _LONGEST_MEMORY_S = 2.0, 300.0  # For each scan in a row that finds a cell taken.
+_PASSING_S, _PASSING_M = 2.0, 0.5  # How long the cells round a moving thing stay taken.
+_KEPT_M = 30.0  # From the base.
 _BLIND_M = 0.45  # Nearer than this, a low thing is under the camera's view.
 _SEEN_CELLS = 640  # The side of the record of seen ground, which follows the base.
 _OWN_GROUND_M = 0.5
 
 
 class OccupancyMap:
-    """A cell is cleared when a scan sees through it, and fades sooner the less it was seen."""
+    """A cell stays taken until a scan sees through it, unless what took it was moving."""
 
     def __init__(self) -> None:
         self._cells: Places = np.empty(0, complex)  # In cells, so whole numbers.
-        self._hits, self._last_s = np.empty(0), np.empty(0)
+        self._last_s, self._until_s = np.empty(0), np.empty(0)
         self._known: dict[str, tuple[LevelPose, tuple[float, float]]] = {}
         self._outlines: dict[str, Places] = {}
         self._seen = np.zeros((_SEEN_CELLS, _SEEN_CELLS), np.uint8)
@@ -47,10 +47,11 @@ class OccupancyMap:
         self._outlines.pop(name, None)
 
     def forget_before(self, time_ns: int) -> None:
-        """Drops what no scan has found since then."""
+        """Drops what no scan has found since then. All ground then has to be seen anew."""
+        self._seen[:] = 0
         self._keep(self._last_s >= to_s(time_ns))
 
-    def observe(self, scan: ObstacleScan, X_MB: LevelPose) -> None:
+    def observe(self, scan: ObstacleScan, X_MB: LevelPose, movers: Places) -> None:
         now_s, (camera, rays) = to_s(scan.captured_ns), rays_of(scan, X_MB)
         offsets = self._cells * CELL_M - camera
         bearings = np.angle(offsets / rays[len(rays) // 2]) + scan.bearings_rad[len(rays) // 2]
@@ -60,17 +61,13 @@ class OccupancyMap:
         )
         clear_to = np.interp(bearings, scan.bearings_rad, 0.96 * free - CELL_M, left=0, right=0)
         seen_through = (abs(offsets) < clear_to) & (abs(offsets) > _BLIND_M)
-        remembered = now_s - self._last_s < np.minimum(_MEMORY_S * self._hits, _LONGEST_MEMORY_S)
-        self._keep(remembered & ~seen_through)
-
         found = np.unique(np.round((camera + rays * scan.hit_m)[scan.hit_m > 0] / CELL_M))
-        self._cells, index = np.unique(np.concatenate((self._cells, found)), return_inverse=True)
-        hits, last_s = np.zeros(len(self._cells)), np.full(len(self._cells), now_s)
-        old, new = index[: len(self._hits)], index[len(self._hits) :]
-        hits[old], last_s[old] = self._hits, self._last_s
-        hits[new] += 1
-        last_s[new] = now_s
-        self._hits, self._last_s = hits, last_s
+        stale = (now_s > self._until_s) | (abs(offsets) > _KEPT_M) | np.isin(self._cells, found)
+        self._keep(~(stale | seen_through))
+        passing = (np.abs(found[:, None] * CELL_M - movers) < _PASSING_M).any(axis=1)
+        self._cells = np.append(self._cells, found)
+        self._last_s = np.append(self._last_s, np.full(len(found), now_s))
+        self._until_s = np.append(self._until_s, np.where(passing, now_s + _PASSING_S, np.inf))
 
         if abs(X_MB.xy - self._seen_middle) > 0.35 * _SEEN_CELLS * CELL_M:
             self._seen[:], self._seen_middle = 0, X_MB.xy
@@ -92,8 +89,8 @@ class OccupancyMap:
         return np.asarray(np.rint(cells + _SEEN_CELLS / 2).clip(0, _SEEN_CELLS - 1), np.int32)
 
     def _keep(self, kept: NDArray[np.bool_]) -> None:
-        self._cells, self._hits = self._cells[kept], self._hits[kept]
-        self._last_s: Array = self._last_s[kept]
+        self._cells = self._cells[kept]
+        self._last_s, self._until_s = self._last_s[kept], self._until_s[kept]
 
 
 def rays_of(scan: ObstacleScan, X_MB: LevelPose) -> tuple[complex, Places]:

@@ -1,5 +1,6 @@
 """ORB features with inverse depth, which stays well behaved for points far away or unmeasured."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -16,8 +17,9 @@ from .kernels import RHO, VARIANCE, X, Y, inverse_depths
 Descriptors: TypeAlias = NDArray[np.uint64]  # (n, 4)
 
 MOST_FEATURES = 300
+_CANDIDATES, _CELLS_ACROSS = 1200, 12
 _LEVELS, _LEVEL_SCALE = 4, 1.3
-_CONTRASTS = (20, 7)  # FAST's thresholds. As in ORB-SLAM2, the second is for a poor view.
+_CONTRASTS = (15, 7)  # FAST's thresholds. As in ORB-SLAM2, the second is for a poor view.
 _CORNER_NOISE_PX = 0.5  # On the corner's own level of the pyramid.
 _MOST_WIDTH_PX = 640  # Wider frames are shrunk first.
 
@@ -64,7 +66,7 @@ class FeatureFinder:
         self._size = np.rint(size * min(_MOST_WIDTH_PX / lens.width, 1)).astype(int)
         self._orbs = [
             cv2.ORB.create(
-                MOST_FEATURES,
+                _CANDIDATES,
                 _LEVEL_SCALE,
                 _LEVELS,
                 edgeThreshold=10,
@@ -85,15 +87,14 @@ class FeatureFinder:
         if lens.width > _MOST_WIDTH_PX:
             grey = cv2.resize(grey, self._size.tolist(), interpolation=cv2.INTER_AREA)
         for orb in self._orbs:
-            corners, described = orb.detectAndCompute(grey, None)
+            corners = orb.detect(grey)
             if len(corners) >= MOST_FEATURES // 3:
                 break
         if not corners:
             return Features(
                 np.empty((0, 5)), np.empty((0, 4), np.uint64), np.empty((0, 2)), self._field
             )
-        # ORB keeps ties, so it can give more than it was asked for.
-        corners, described = corners[:MOST_FEATURES], described[:MOST_FEATURES]
+        corners, described = orb.compute(grey, _spread_out(corners, grey.shape[1]))
         levels = np.array([corner.octave for corner in corners])
         # OpenCV scales a level's coordinates from its first pixel's centre, not from its edge.
         on_level = cv2.KeyPoint.convert(corners) / self._nominal[levels]
@@ -109,3 +110,12 @@ class FeatureFinder:
         descriptors = np.ascontiguousarray(described).view(np.uint64)
         found = Features(points, descriptors, pixels, self._field)
         return found.only(np.argsort(points[:, X], kind="stable"))
+
+
+def _spread_out(corners: Sequence[cv2.KeyPoint], width: int) -> list[cv2.KeyPoint]:
+    """Each cell's strongest, then each one's next: a cluster cannot tell a turn from a sidestep."""
+    column, row = (cv2.KeyPoint.convert(corners) * (_CELLS_ACROSS / width)).astype(int).T
+    cells, weakness = row * _CELLS_ACROSS + column, [-corner.response for corner in corners]
+    order = np.lexsort((weakness, cells))
+    ranks = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
+    return [corners[i] for i in order[np.argsort(ranks, kind="stable")[:MOST_FEATURES]].tolist()]
