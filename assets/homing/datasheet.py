@@ -6,6 +6,7 @@ from ardrone_autonomy. Mass and size are Parrot's; the inertia and the camera's 
 
 import math
 
+from ...core.lens import Lens
 from ...core.pose import pose
 
 MASS_KG = 0.42
@@ -34,3 +35,8 @@ DISTORTION = (-0.5266, 0.2744, 0.0211, -0.0064)
 CAMERA_AHEAD_M = 0.2
 X_BC = pose((CAMERA_AHEAD_M, 0, 0), ((0, 0, 1), (-1, 0, 0), (0, -1, 0)))
 VIEW_DIP_RAD = math.radians(4.4)  # The middle of the image is this far below the camera's axis.
+
+
+def front_lens() -> Lens:
+    (width, height), (fx, fy), (cx, cy) = LENS_SIZE_PX, FOCAL_PX, CENTRE_PX
+    return Lens(width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy, distortion=DISTORTION)

@@ -53,11 +53,12 @@ class HomingController(Aloft):
             raise InputError(f"controller.goal: the map has no landmark {settings.goal!r} {hint}")
         self._flight.settings = settings
 
+    @property
+    def weights(self) -> Weights:
+        return self._flight.anticipator.weights
+
     def files(self) -> Mapping[str, str]:
-        """For the run's folder."""
-        return (
-            {FILE_NAME: self._flight.anticipator.weights.text()} if self.settings.anticipate else {}
-        )
+        return {FILE_NAME: self.weights.text()} if self.settings.anticipate else {}
 
     def step(self, now_ns: int, inbox: Inbox) -> Decision:
         flight, mode = self._flight, self.settings.learning.mode
@@ -80,9 +81,10 @@ class HomingController(Aloft):
 
     def _signals(self, flying: bool) -> dict[str, float | Array]:
         flight = self._flight
-        signals: dict[str, float | Array] = {**self._navigation.news, **self._practice.news}
+        signals: dict[str, float | Array] = {**self._navigation.news}
         self._navigation.news.clear()
-        self._practice.news.clear()
+        if flight.recognitions or not flying:
+            signals |= self._practice.results
         if flying and flight.recognitions:
             signals["feedback_pct"] = 100 * float(np.linalg.norm(flight.feedback))
             signals["feedforward_pct"] = 100 * float(np.linalg.norm(flight.feedforward))

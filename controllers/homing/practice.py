@@ -24,7 +24,7 @@ class Practice:
         self._flight = flight
         self._starts = {state: stream(seed, f"starts.{state}") for state in ("practice", "trial")}
         self._done = 0
-        self.news: dict[str, float] = {}
+        self.results: dict[str, float] = {}  # Of the last approach.
 
     @property
     def on_trial(self) -> bool:
@@ -52,8 +52,11 @@ class Practice:
                     flight.feedforward @ flight.feedforward,
                 )
         self._done += 1
-        self.news[f"{state}_error_px"] = math.sqrt(np.mean(np.square(errors_px)))
-        self.news[f"{state}_feedback_pct"] = 100 * math.sqrt(efforts[0]) / np.sqrt(efforts).sum()
+        self.results = {
+            "approaches": self._done,
+            "approach_error_px": math.sqrt(np.mean(np.square(errors_px))),
+            "approach_feedback_pct": 100 * math.sqrt(efforts[0]) / np.sqrt(efforts).sum(),
+        }
 
     def _start(self, rng: np.random.Generator) -> LevelPose:
         settings, landmark = self._flight.settings.practice, self._flight.landmark

@@ -1,9 +1,9 @@
 """The metrics of a homing run."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 from ...core.arrays import Array
 from ...core.clock import Ticker, to_ns, to_s
@@ -21,35 +21,47 @@ _ONE_STRIKE_NS = to_ns(0.5)
 _SAMPLE_RATE_HZ = 15
 
 
+class Approach(NamedTuple):
+    state: str  # `practice` or `trial`.
+    ended_s: float
+    error_px: float
+    feedback_pct: float
+
+
 class MissionLog:
     """What the controller says of itself. The image error needs no truth."""
 
     def __init__(self) -> None:
-        self.series: dict[str, list[float]] = defaultdict(list)
+        self.approaches: list[Approach] = []
         self._arrival_ns: int | None = None
-        self._edges, self._under_way = 0, False
+        self._edges = self._replans = 0
+        self._under_way = False
+        self._kind = "practice"
 
     def observe(self, tick: Tick) -> None:
-        if self._arrival_ns is None and tick.decision.state == "arrived":
+        state, signals = tick.decision.state, tick.decision.signals
+        if self._arrival_ns is None and state == "arrived":
             self._arrival_ns = tick.now_ns
-        signals = tick.decision.signals
-        for name, value in signals.items():
-            if name.startswith(("practice_", "trial_", "shut")):
-                self.series[name].append(float(value))
-        self._under_way &= "shut" not in signals
+        if state in ("practice", "trial"):
+            self._kind = state
+        if signals.get("approaches", 0) > len(self.approaches):
+            results = float(signals["approach_error_px"]), float(signals["approach_feedback_pct"])
+            self.approaches.append(Approach(self._kind, to_s(tick.now_ns), *results))
+        self._replans += "shut" in signals
         self._edges += self._under_way and "reached" in signals
-        self._under_way = "manoeuvre" in signals or (self._under_way and "reached" not in signals)
+        ended = "reached" in signals or "shut" in signals
+        self._under_way = "manoeuvre" in signals or (self._under_way and not ended)
 
     def metrics(self) -> Metrics:
-        series = self.series
-        metrics: Metrics = {"edges_flown": self._edges, "replans": len(series["shut"])}
+        metrics: Metrics = {"edges_flown": self._edges, "replans": self._replans}
         if self._arrival_ns is not None:
             metrics["arrival_time_s"] = to_s(self._arrival_ns)
-        for what in ("error_px", "feedback_pct"):
-            metrics[f"first_{what}"] = next(iter(series[f"practice_{what}"]), None)
-        if errors := series["trial_error_px"]:
-            metrics["trial_error_px"] = math.sqrt(fmean(each**2 for each in errors))
-            metrics["trial_feedback_pct"] = fmean(series["trial_feedback_pct"])
+        if self.approaches:
+            metrics["first_error_px"] = self.approaches[0].error_px
+            metrics["first_feedback_pct"] = self.approaches[0].feedback_pct
+        if trials := [each for each in self.approaches if each.state == "trial"]:
+            metrics["trial_error_px"] = math.sqrt(fmean(each.error_px**2 for each in trials))
+            metrics["trial_feedback_pct"] = fmean(each.feedback_pct for each in trials)
         return metrics
 
 

@@ -49,14 +49,14 @@ class HomingWiring:
     def _layout(self) -> Layout:
         return lay_out(self._scenario.world, self._scenario.controller.goal)
 
+    @property
+    def assumed_lenses(self) -> Mapping[str, Lens]:
+        calibration = self._scenario.perception.calibration
+        return {CAMERA: read_lens(calibration) if calibration else datasheet.front_lens()}
+
     @cached_property
     def _rectifier(self) -> Rectifier:
-        if calibration := self._scenario.perception.calibration:
-            return Rectifier(read_lens(calibration))
-        (width, height), (fx, fy) = datasheet.LENS_SIZE_PX, datasheet.FOCAL_PX
-        (cx, cy), distortion = datasheet.CENTRE_PX, datasheet.DISTORTION
-        lens = Lens(width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy, distortion=distortion)
-        return Rectifier(lens)
+        return Rectifier(self.assumed_lenses[CAMERA])
 
     def teach_in_simulation(self) -> Taught:
         taught, self._taught_poses = fly_teaching(self._scenario, self._layout, self._rectifier)

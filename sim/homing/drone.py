@@ -72,7 +72,7 @@ class SimDrone(SimDevice):
             attitude_rad=values[:3],
             height_m=float(values[3]),
             velocity_m_s=values[4:],
-            charge=max(0.0, 1 - self._flown_s / datasheet.FLIGHT_TIME_S),
+            charge=max(0.0, 1 - self._flown_s / self._settings.flight_time_s),
         )
 
     def mirror(self, reading: Message) -> None:

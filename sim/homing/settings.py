@@ -135,6 +135,8 @@ class DroneSettings(DeviceSettings):
     """That of the climb."""
     turn_lag_s: Annotated[Number, Field(ge=0.02, le=2)] = datasheet.TURN_LAG_S
     """That of the turn."""
+    flight_time_s: Positive = datasheet.FLIGHT_TIME_S
+    """How long a full battery lasts."""
     velocity_noise_mm_s: NonNegative = 20.0
     """The standard deviation on each axis."""
     velocity_drift_mm_s: NonNegative = 20.0
