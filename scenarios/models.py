@@ -20,7 +20,13 @@ Progress: TypeAlias = Callable[[str, int], None]  # One more step of a named job
 Item = TypeVar("Item")
 
 # A model may also be named by a file that describes it. Each function takes the file's path.
-FROM_FILES = dict.fromkeys((".yaml", ".yml"), f"{__package__}.own_part:recipe_of")
+FROM_FILES = {
+    **dict.fromkeys((".yaml", ".yml"), f"{__package__}.own_part:recipe_of"),
+    **dict.fromkeys(
+        (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff"),
+        f"{__package__}.picture_recipe:recipe_of",
+    ),
+}
 
 
 class Recipe(Protocol):
@@ -88,7 +94,7 @@ def train_model(
 ) -> None:
     """Train on the data set in `data`, and write ONNX files into the new folder `out`."""
     recipe = find_recipe(name)
-    _check_training(effort)
+    check_training(effort)
     with new_folder(out) as folder:
         recipe.train(data, folder, effort, seed, progress)
 
@@ -111,7 +117,7 @@ def prune_model(
     recipe = find_recipe(name)
     if not isinstance(recipe, PrunableRecipe):
         raise InputError(f"the model {name!r} has no recipe for pruning")
-    _check_training(effort)
+    check_training(effort)
     with new_folder(out) as folder:
         return recipe.prune(model, data, folder, goal or PruningGoal(), effort, seed, progress)
 
@@ -123,7 +129,7 @@ def evaluate_model(
     return find_recipe(name).evaluate(model or usual_weights(name), data, progress)
 
 
-def _check_training(effort: float) -> None:
+def check_training(effort: float) -> None:
     if not 0 <= effort < math.inf:
         raise InputError(f"the effort must be a number of at least 0, not {effort}")
     if importlib.util.find_spec("torch") is None:

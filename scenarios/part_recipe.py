@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ..assets.part import Part
 from ..assets.visual import Visual
@@ -30,6 +31,19 @@ class PartRecipe:
         from ..perception.parts.training import train
 
         train(self.part, self._examples(data), out, effort=effort, seed=seed, report=progress)
+
+    def fine_tune(
+        self, model: Path, data: Path, out: Path, effort: float, seed: int, progress: Progress
+    ) -> None:
+        """About half of each batch is rendered, so that a few photographs do not make it forget."""
+        from ..perception.parts.training import train
+
+        PartDetector(model, self.part)  # Refuses another part's model.
+        own, frames = self._examples(data), round(min(max(600 * effort, 50), 1000))
+        with TemporaryDirectory() as rendered:
+            self.write_dataset(Path(rendered), frames, seed, progress)
+            examples = own * max(1, frames // len(own)) + self._examples(Path(rendered))
+            train(self.part, examples, out, effort=effort, seed=seed, report=progress, start=model)
 
     def evaluate(self, model: Path, data: Path, progress: Progress) -> dict[str, float | None]:
         examples = self._examples(data)

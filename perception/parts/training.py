@@ -4,7 +4,7 @@ import cmath
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -14,16 +14,26 @@ from torch.nn import functional
 
 from ...assets.part import Part
 from ...core.errors import InputError
+from ...core.images import read_image
 from ..crops import Crop, Grey, Tensor, to_points
 from ..dataset import Example
 from ..heatmap_loss import heatmap_loss
 from ..heatmaps import cell_centers, encode
 from ..networks import HeatmapNet, patch_regressor
+from ..stored_weights import load_exported
 from ..training import export, fit
 from . import detector as shape
 from .layout import describe
 
 Report = Callable[[str, int], None]  # One more step of a network, and its total.
+
+_RATE, _TUNING_RATE, _TUNING_SHARE = 4e-3, 3e-4, 0.15
+
+
+def _grey_and_thumbnail(path: Path) -> tuple[Grey, Grey]:
+    grey = cv2.cvtColor(read_image(path), cv2.COLOR_RGB2GRAY)
+    thumbnail = cv2.resize(grey, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    return np.asarray(grey, np.uint8), np.asarray(thumbnail, np.uint8)
 
 
 class _Samples:
@@ -32,13 +42,8 @@ class _Samples:
     def __init__(self, examples: Sequence[Example], part: Part, rng: np.random.Generator) -> None:
         self._rng = rng
         self._examples = examples
-        self._greys = [
-            np.asarray(cv2.cvtColor(e.read(), cv2.COLOR_RGB2GRAY), "u1") for e in examples
-        ]
-        self._thumbnails = [
-            np.asarray(cv2.resize(grey, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA), "u1")
-            for grey in self._greys
-        ]
+        read = cache(_grey_and_thumbnail)  # An example may be listed many times, to weigh more.
+        self._greys, self._thumbnails = zip(*(read(e.path) for e in examples), strict=True)
         self._points = [to_points(example.points_px) for example in examples]
         self._positives = [i for i, example in enumerate(examples) if example.seen.any()]
         if not self._positives:
@@ -117,8 +122,12 @@ def train(
     effort: float,
     seed: int,
     report: Report,
+    start: Path | None = None,
 ) -> None:
-    """Writes the part's networks into `folder`. `effort` multiplies the number of steps."""
+    """Writes the part's networks into `folder`. `effort` multiplies the number of steps.
+
+    With `start`, a model's folder, it fine-tunes that: briefly, and at a low rate.
+    """
     torch.manual_seed(seed)
     samples = _Samples(examples, part, np.random.default_rng(seed))
     finder = HeatmapNet((8, 16, 32, 48, 64), shape.FINDER_STRIDE, heatmaps=1, extras=3)
@@ -132,7 +141,10 @@ def train(
     for path, (network, sample, loss, steps, batch) in zip(
         shape.model_files(folder), plans, strict=True
     ):
-        steps = max(20, round(steps * effort))
+        steps = max(20, round(steps * effort * (_TUNING_SHARE if start else 1)))
+        if start is not None:
+            images = np.stack([sample()[0] for _ in range(4 * batch)])[:, None]
+            load_exported(network, start / path.name, torch.from_numpy(images))
         fit(
             network,
             sample,
@@ -140,5 +152,6 @@ def train(
             steps=steps,
             batch=batch,
             on_step=partial(report, path.stem, steps),
+            rate=_TUNING_RATE if start else _RATE,
         )
         export(network, sample()[0], path, describe(part))
