@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from ...assets.refuel.gripper import ARM, MOUNTS, X_GM, X_GN
 from ...assets.refuel.nozzle import X_NP
 from ...core.arrays import Array, Pose
-from ...core.errors import InputError
 from ...core.pose import inverse
 from ...core.taught import Taught, Waypoint
 from ...core.taught_view import TaughtView
+from ..servo_mission import check_taught
 
 PLAN = (
     Waypoint(name="home", instruction="Face the nozzle's grip block from about 0.6 m, jaws open."),
@@ -48,15 +48,7 @@ _MATING = {
 
 def taught_views(taught: Taught) -> dict[str, TaughtView]:
     """Each part's goal view. Refuses taught data that is not this task's."""
-    for waypoint in PLAN:
-        joints = taught.joints_rad.get(waypoint.name)
-        if joints is None or (waypoint.camera and waypoint.name not in taught.images):
-            raise InputError(f"the taught data lacks the waypoint {waypoint.name}; teach again")
-        if (
-            joints.shape != ARM.lower_rad.shape
-            or (joints != joints.clip(ARM.lower_rad, ARM.upper_rad)).any()
-        ):
-            raise InputError(f"the taught waypoint {waypoint.name} is not a pose of this arm")
+    check_taught(taught, PLAN, ARM)
     return {
         part: TaughtView(
             camera=camera,

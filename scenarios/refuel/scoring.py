@@ -10,63 +10,24 @@ from ...assets.refuel.gripper import JAWS
 from ...assets.refuel.nozzle import X_NP
 from ...controllers.refuel.teaching import taught_pose
 from ...core.arrays import Array, Pose
-from ...core.clock import to_s
 from ...core.interfaces import Tick
-from ...core.messages import GUARD, GuardStatus
 from ...core.pose import inverse, nearest_symmetric, separation
 from ...sim.refuel.coupling import is_locked, seat_on_adapter
 from ...sim.world import World
+from ..servo_timing import moved_on, servoing
 from ..task import COLLISION_N, Metrics
 
-_PARTS = ("nozzle", "adapter")
+PARTS = ("nozzle", "adapter")
 _GRIPPER = frozenset(("gripper", *JAWS))
 _INTENDED = {frozenset(("nozzle", other)) for other in (*_GRIPPER, "holder", "adapter")}
 _RIM_M = 0.05  # An angle counts toward rebound as the arc that it makes at this radius.
-
-
-def _servoing(tick: Tick, part: str) -> bool:
-    return tick.decision.state == f"servo_{part}"
-
-
-def _moved_on(tick: Tick) -> bool:
-    """Whether a servo that has just ended did so by converging."""
-    return tick.decision.state != "stopped"
-
-
-class ServoTimer:
-    """Counts time at full speed, so that a rig that the guard has slowed is judged alike."""
-
-    def __init__(self) -> None:
-        self._speed_scale = 1.0
-        self._started_ns: dict[str, int] = {}
-        self._frames = dict.fromkeys(_PARTS, 0)
-        self._took: dict[str, tuple[float, int]] = {}
-
-    def observe(self, tick: Tick) -> None:
-        for status in tick.inbox.get(GUARD, ()):
-            assert isinstance(status, GuardStatus)
-            self._speed_scale = status.speed_scale
-        for part in _PARTS:
-            if part in self._started_ns:
-                self._frames[part] += len(tick.inbox.get(part, ()))
-            if _servoing(tick, part):
-                self._started_ns.setdefault(part, tick.now_ns)
-            elif (started_ns := self._started_ns.pop(part, None)) is not None and _moved_on(tick):
-                seconds = to_s(tick.now_ns - started_ns) * self._speed_scale
-                self._took[part] = (seconds, self._frames[part])
-
-    def metrics(self) -> Metrics:
-        if len(self._took) < len(_PARTS):
-            return {}
-        seconds, frames = max(self._took.values())
-        return {"servo_time_s": seconds, "servo_iterations": frames}
 
 
 class ServoErrorScorer:
     def __init__(self, world: World, joints_rad: Mapping[str, Array]) -> None:
         """`joints_rad` are the waypoints at which the cell was taught."""
         self._world = world
-        self._X_GP_taught = {part: taught_pose(part, joints_rad) for part in _PARTS}
+        self._X_GP_taught = {part: taught_pose(part, joints_rad) for part in PARTS}
         self._first_m: dict[str, float] = {}
         self._least_m: dict[str, float] = {}
         self._metrics: dict[str, float] = {}
@@ -74,8 +35,8 @@ class ServoErrorScorer:
 
     def observe(self, tick: Tick) -> None:
         self._signals = {}
-        for part in _PARTS:
-            if _servoing(tick, part):
+        for part in PARTS:
+            if servoing(tick, part):
                 distance, angle = self.error(part)
                 self._signals["true_error_mm"] = 1e3 * distance
                 self._signals["true_error_deg"] = math.degrees(angle)
@@ -86,7 +47,7 @@ class ServoErrorScorer:
                 rebound = 1e3 * (size - least) if least < first / 2 else 0.0
                 worst = self._metrics.get("servo_rebound_mm", 0.0)
                 self._metrics["servo_rebound_mm"] = max(worst, rebound)
-            elif self._least_m.pop(part, None) is not None and _moved_on(tick):
+            elif self._least_m.pop(part, None) is not None and moved_on(tick):
                 distance, angle = self.error(part)
                 self._metrics[f"{part}_error_mm"] = 1e3 * distance
                 self._metrics[f"{part}_error_deg"] = math.degrees(angle)

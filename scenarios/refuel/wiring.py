@@ -21,8 +21,9 @@ from ...sim.refuel.cell import build_cell
 from ...sim.refuel.layout import waypoint_joints
 from ...sim.refuel.teaching import teach
 from ...sim.rig import SimRig
+from ..servo_timing import ServoTimer
 from ..task import Scorer
-from .scoring import ContactScorer, ServoErrorScorer, ServoTimer
+from .scoring import PARTS, ContactScorer, ServoErrorScorer
 from .task import RefuelScenario
 
 
@@ -65,7 +66,11 @@ class RefuelWiring:
 
     def scorers(self, truth: SimRig | None) -> Sequence[Scorer]:
         if truth is None:
-            return [ServoTimer()]
+            return [ServoTimer(PARTS)]
         folder = self._scenario.taught.folder
         joints_rad = load_taught(folder).joints_rad if folder else waypoint_joints()
-        return [ServoTimer(), ServoErrorScorer(truth.world, joints_rad), ContactScorer(truth.world)]
+        return [
+            ServoTimer(PARTS),
+            ServoErrorScorer(truth.world, joints_rad),
+            ContactScorer(truth.world),
+        ]

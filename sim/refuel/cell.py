@@ -21,12 +21,13 @@ from ..devices.arm import SimArm
 from ..devices.camera import SimCamera
 from ..joints import Joints
 from ..lighting import lighting_of
+from ..placement import Placement
 from ..rig import SimDevice, SimRig
 from ..world import World
 from .gripper import SimGripper
 from .hose import Hose
-from .layout import ADAPTER_AT, NOZZLE_AT, displaced_by
-from .settings import Placement, RefuelDevices, RefuelWorld
+from .layout import ADAPTER_AT, NOZZLE_AT
+from .settings import RefuelDevices, RefuelWorld
 
 
 def build_cell(
@@ -77,7 +78,7 @@ def build_cell(
 
 
 def _add_nozzle(world: World, settings: RefuelWorld, holding: bool) -> None:
-    X_WN = displaced_by(NOZZLE_AT, settings.nozzle) @ inverse(X_NP)
+    X_WN = settings.nozzle.applied_to(NOZZLE_AT) @ inverse(X_NP)
     X_WS = pose((X_WN @ X_NS)[:3, 3])  # The post stays upright under a tilted cup.
     post = surroundings.post_link(height=X_WS[2, 3] - 0.002)
     world.add(
@@ -95,7 +96,7 @@ def _add_nozzle(world: World, settings: RefuelWorld, holding: bool) -> None:
 
 def _add_wing(world: World, settings: RefuelWorld, skin: Image, finish: Image) -> None:
     """The wing stays level; the adapter tilts with the housing that it is bolted to."""
-    X_WP = displaced_by(ADAPTER_AT, settings.adapter)
+    X_WP = settings.adapter.applied_to(ADAPTER_AT)
     X_WL = pose(X_WP[:3, 3])
     part = adapter_part()
     housing = surroundings.textured(surroundings.adapter_housing(), finish)

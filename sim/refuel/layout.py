@@ -7,8 +7,7 @@ import numpy as np
 from ...assets.refuel.gripper import ARM, MOUNTS, X_GM, X_GN
 from ...assets.refuel.nozzle import LOCK_TURN_RAD, X_NP
 from ...core.arrays import Array, Pose
-from ...core.pose import from_rotvec, inverse, placed, pose, turn_z
-from .settings import Placement
+from ...core.pose import inverse, placed, pose, turn_z
 
 # The mating frames at teaching.
 NOZZLE_AT = turn_z(math.radians(-35)) @ pose((1.6, 0, 1.25)) @ X_NP
@@ -16,12 +15,6 @@ ADAPTER_AT = placed((0.88, 0.24, 1.92), (0, 0, 15))
 
 _VIEW_RANGE = 0.25  # From camera to part in the goal images: the part fills the longest lens.
 _SEARCH_RANGE = 0.62  # Far enough to see the part wherever it is drawn.
-
-
-def displaced_by(X_WP: Pose, placement: Placement) -> Pose:
-    shift = np.array([*placement.sideways_mm, placement.along_mm]) * 1e-3
-    tilt = from_rotvec(np.radians([*placement.tilt_deg, 0.0]))
-    return X_WP @ pose(shift, tilt) @ turn_z(math.radians(placement.roll_deg))
 
 
 def waypoint_joints() -> dict[str, Array]:

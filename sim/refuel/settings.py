@@ -5,27 +5,8 @@ from typing import Annotated
 from pydantic import Field, FilePath
 
 from ...core.settings import Integer, Number, Section
+from ..placement import Placement
 from ..settings import ArmSettings, CameraSettings, DeviceSettings, WorldSettings
-
-Offset = Annotated[Number, Field(ge=-300, le=300)]
-Tilt = Annotated[Number, Field(ge=-30, le=30)]
-
-
-class Placement(Section):
-    """A part's mating frame, from where it was at teaching. Its z axis is the line of approach."""
-
-    sideways_mm: tuple[Offset, Offset] = (0.0, 0.0)
-    """Along its x and y axes."""
-    along_mm: Offset = 0.0
-    """Along its z axis, away from the robot."""
-    tilt_deg: tuple[Tilt, Tilt] = (0.0, 0.0)
-    """About its x and y axes."""
-    roll_deg: Number = 0.0
-    """About its z axis."""
-    hidden_share: Annotated[Number, Field(ge=0, le=1)] = 0.0
-    """The share of its face that a strip of tape covers."""
-    hidden_side_deg: Number = 0.0
-    """The side that the tape is on."""
 
 
 class NozzlePlacement(Placement):

@@ -14,7 +14,7 @@ from twinyard.scenarios.loader import load
 from twinyard.scenarios.refuel.scoring import ContactScorer
 from twinyard.sim.refuel.cell import build_cell
 from twinyard.sim.refuel.coupling import is_locked, seat_on_adapter
-from twinyard.sim.refuel.layout import ADAPTER_AT, NOZZLE_AT, displaced_by, waypoint_joints
+from twinyard.sim.refuel.layout import ADAPTER_AT, NOZZLE_AT, waypoint_joints
 from twinyard.sim.refuel.settings import RefuelDevices, RefuelWorld
 
 X_GP = X_GN @ X_NP
@@ -172,7 +172,7 @@ def test_the_jaws_close_without_a_blow_however_the_nozzle_stands(operator):
     template = load("refuel")
     for seed in range(80):
         rng, placement = np.random.default_rng(seed), template.draw(1000 + seed).world.nozzle
-        before = displaced_by(NOZZLE_AT, placement) @ BACK
+        before = placement.applied_to(NOZZLE_AT) @ BACK
         arm = operator(before, X_GP, "nozzle_grasped", nozzle=placement)
         error = placed(rng.normal(0, 3e-5, 3), rng.normal(0, 0.015, 3))
         aim = arm.world.pose_of("nozzle") @ X_NP @ error

@@ -5,8 +5,8 @@ import pytest
 
 from twinyard.assets.refuel.gripper import ARM
 from twinyard.core.pose import inverse
-from twinyard.sim.refuel.layout import ADAPTER_AT, NOZZLE_AT, displaced_by, waypoint_joints
-from twinyard.sim.refuel.settings import Placement
+from twinyard.sim.placement import Placement
+from twinyard.sim.refuel.layout import ADAPTER_AT, NOZZLE_AT, waypoint_joints
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_every_corner_of_the_nominal_ranges_is_in_reach_and_clear_of_singulariti
             tilt_deg=(10 * a, 10 * b),
             roll_deg=roll * c,
         )
-        carried = displaced_by(X_WP, corner) @ inverse(X_WP)
+        carried = corner.applied_to(X_WP) @ inverse(X_WP)
         for name in waypoints:
             q = ARM.inverse(carried @ ARM.forward(joints[name]), joints[name])
             assert np.linalg.svd(ARM.forward_with_jacobian(q)[1])[1].min() > 0.05
