@@ -15,6 +15,7 @@ from ..core.messages import (
     GripperCommand,
     GuardStatus,
     Inbox,
+    MagnetCommand,
     Message,
 )
 
@@ -56,7 +57,7 @@ class ByHand:
         self._commands: Commands = {}  # Those sent last, by whoever.
         self._jogs: dict[str, Jog] = {}
         self._twists: dict[str, tuple[Array, int]] = {}  # Each with the time when it lapses.
-        self._grips: dict[str, bool] = {}
+        self._grips: dict[str, Command] = {}
         self._handing_back = False
         self._ordered = False  # Since the last period. An order is played before a hand-back.
         self.active = False
@@ -65,8 +66,12 @@ class ByHand:
         self._twists[device] = twist, until_ns
         self.active, self._ordered, self._handing_back = True, True, False
 
-    def grip(self, gripper: str, close: bool) -> None:
-        self._grips[gripper] = close
+    def grip(self, device: str, kind: str, close: bool) -> None:
+        self._grips[device] = (
+            MagnetCommand(expires_ns=0, on=close)
+            if kind == "magnet"
+            else GripperCommand(expires_ns=0, close=close)
+        )
         self.active, self._ordered, self._handing_back = True, True, False
 
     def hand_back(self) -> None:
@@ -97,11 +102,9 @@ class ByHand:
         expires_ns = now_ns + _COMMAND_PERIODS * self._period_ns
         commands: dict[str, Command] = {
             name: replace(command, expires_ns=expires_ns)
-            for name, command in self._commands.items()
-            if isinstance(command, GripperCommand)
+            for name, command in {**self._commands, **self._grips}.items()
+            if isinstance(command, GripperCommand | MagnetCommand)
         }
-        for name, close in self._grips.items():
-            commands[name] = GripperCommand(expires_ns=expires_ns, close=close)
         for name, take_up in self._take_ups.items():
             if name not in self._jogs:
                 last = self._commands.get(name) or next(reversed(inbox.get(name, ())), None)

@@ -40,9 +40,10 @@ class EventPlayer:
     ) -> None:
         self._controller = controller
         self._twin = twin
+        self._kinds = get_task(scenario.task).devices
         take_ups = {
             name: partial(pkgutil.resolve_name(events.JOGS[kind]), wiring, name)
-            for name, kind in get_task(scenario.task).devices.items()
+            for name, kind in self._kinds.items()
             if kind in events.JOGS
         }
         self._by_hand = ByHand(controller, take_ups, wiring.period_ns)
@@ -114,7 +115,7 @@ class EventPlayer:
                 twist = np.r_[np.array(event.velocity_mm_s) / 1e3, np.radians(event.turn_deg_s)]
                 self._by_hand.drive(event.device, twist, now_ns + to_ns(event.for_s))
             case events.GripEvent():
-                self._by_hand.grip(event.device, event.close)
+                self._by_hand.grip(event.device, self._kinds[event.device], event.close)
             case events.HandBackEvent():
                 self._by_hand.hand_back()
             case _ if self._twin is None:

@@ -24,6 +24,7 @@ JOGS = {
     "base": "twinyard.controllers.base_jog:BaseJog",
     "drone": "twinyard.controllers.drone_jog:DroneJog",
 }
+GRIPPERS = ("gripper", "magnet")
 _CONTROLLER = "controller."
 
 Settings = TypeVar("Settings", bound=BaseModel)
@@ -143,7 +144,7 @@ class DriveEvent(Timed):
 
 
 class GripEvent(Timed):
-    """Takes over from the controller, and closes or opens a gripper."""
+    """Takes over from the controller, and closes or opens a gripper, or switches a magnet."""
 
     kind: Literal["grip"] = "grip"
     device: str
@@ -152,7 +153,7 @@ class GripEvent(Timed):
     @field_validator("device")
     @classmethod
     def _is_a_gripper(cls, name: str, info: ValidationInfo) -> str:
-        return _among(name, _devices(info.context, "gripper"), "gripper") if info.context else name
+        return _among(name, _devices(info.context, *GRIPPERS), "gripper") if info.context else name
 
 
 class HandBackEvent(Timed):

@@ -14,7 +14,7 @@ from ...core.arrays import Pose
 from ...core.errors import InputError
 from ...core.field_types import FieldType
 from ...core.pose import difference, displaced, from_quaternion, pose
-from ...scenarios.events import JOGS, MoveEvent, SetEvent
+from ...scenarios.events import GRIPPERS, JOGS, MoveEvent, SetEvent
 from ...sim.fault_settings import Fault, checked_fault
 from .pacing import FLAT_OUT, SPEEDS
 from .page import Every, Page, on_user
@@ -177,7 +177,7 @@ class Controls:
             self._on(gui.add_button_group(f"Turn {name}", list(_AXES)), turn)
             for key, axis in _KEYS.items() if name == driven[0] else ():
                 self._on(gui.add_command(f"Move {name} {axis}", hotkey=key), partial(move, axis))
-        for name in (name for name, kind in devices.items() if kind == "gripper"):
+        for name in (name for name, kind in devices.items() if kind in GRIPPERS):
             self._on(gui.add_button_group(name, ["Open", "Close"]), partial(grip, name))
         self._on(gui.add_button("Hand back", icon=Icon.ROBOT), lambda _: intervene("hand_back"))
 
