@@ -15,7 +15,7 @@ from .registry import get_task
 from .schema import Scenario
 
 Errors = dict[str, Array]  # By quantity with its unit: shaped (windows, samples, axes).
-SAMPLES_HZ = 25
+SAMPLES_HZ = 60
 
 
 @dataclass(frozen=True)

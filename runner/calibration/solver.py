@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.optimize import least_squares
 
 from ...core.arrays import Array
@@ -14,6 +15,7 @@ from .windows import Windows, rms
 
 _STEP = 0.01  # Of a parameter's scale, for derivatives: well above the twin's own graininess.
 _WORST_SIGMA = 0.2  # Of its scale. Less sure than this, a parameter is left as it was.
+_LONGEST_FILTER = 12  # Samples.
 _EFFECT = 1e-3  # The least change of the errors, over their size, that counts as an effect.
 
 
@@ -27,7 +29,12 @@ class Fitted:
 
 
 def fit_parameters(
-    scenario: Scenario, parameters: Sequence[Parameter], windows: Windows, horizon_s: float
+    scenario: Scenario,
+    parameters: Sequence[Parameter],
+    windows: Windows,
+    horizon_s: float,
+    *,
+    whiten: bool,
 ) -> dict[str, Fitted]:
     """Drops the least determined parameter, and fits again, until all that are left are sure."""
     free, few = list(parameters), windows.at_most(20)
@@ -38,7 +45,7 @@ def fit_parameters(
     )
     while free:
         values, _ = _adjust(scenario, free, values, windows, horizon_s)
-        values, sigmas = _adjust(scenario, free, values, windows, horizon_s)  # With fresh weights.
+        values, sigmas = _adjust(scenario, free, values, windows, horizon_s, whiten=whiten)
         worst = max(free, key=lambda each: sigmas[each.key] / each.scale(values[each.key]))
         sigma, found = sigmas[worst.key], values[worst.key]
         if sigma <= _WORST_SIGMA * worst.scale(found):
@@ -88,18 +95,27 @@ def _adjust(
     values: Mapping[str, float],
     windows: Windows,
     horizon_s: float,
+    *,
+    whiten: bool = False,
 ) -> tuple[dict[str, float], dict[str, float]]:
     """The best values and their standard errors. Each quantity counts by its present error."""
     keys = [each.key for each in free]
     scales = np.array([each.scale(values[each.key]) for each in free])
     low, high = np.array([(each.low, each.high) for each in free]).T / scales
     sizes: dict[str, float] = {}
+    filters: dict[str, Array] = {}
     known: dict[bytes, Array] = {}
 
     def misses(x: Array) -> Array:
         if x.tobytes() not in known:
             trial = with_values(scenario, dict(zip(keys, x * scales, strict=True)))
             errors = windows.errors(trial, horizon_s)
+            for name in errors if whiten else ():
+                if name not in filters:
+                    filters[name] = _whitening_filter(errors[name])
+                errors[name] = (
+                    sliding_window_view(errors[name], len(filters[name]), 1) @ filters[name]
+                )
             rows = [
                 each.reshape(len(windows), -1) / sizes.setdefault(name, rms(each) + 1e-9)
                 for name, each in errors.items()
@@ -122,6 +138,17 @@ def _adjust(
         dict(zip(keys, each.tolist(), strict=True)) for each in (best.x * scales, sigmas)
     )
     return found, spread
+
+
+def _whitening_filter(errors: Array) -> Array:
+    """Takes from each error what the ones before it foretell.
+
+    A window's start is only as good as the noisy readings, and its error lingers. Counted afresh
+    at every sample, it would drown the brief effect of a delay.
+    """
+    order = min(_LONGEST_FILTER, errors.shape[1] // 4)
+    rows = sliding_window_view(errors, order + 1, axis=1).reshape(-1, order + 1)
+    return np.asarray(np.r_[-np.linalg.lstsq(rows[:, :-1], rows[:, -1])[0], 1.0])
 
 
 def _standard_errors(slopes: Array, misses: Array, windows: int) -> Array:

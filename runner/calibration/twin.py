@@ -83,7 +83,9 @@ def calibrate_twin(
         raise InputError(f"{', '.join(log.name for log in read)}: {cause}")
     fitted, tested = fitted.at_most(MOST_WINDOWS), tested.at_most(MOST_TESTED)
 
-    results = fit_parameters(before, parameters, fitted, horizon_s)
+    # Without commands, errors come from what was not modelled, and the long prediction is the aim.
+    whiten = all(log.commands for log in read)
+    results = fit_parameters(before, parameters, fitted, horizon_s, whiten=whiten)
     values = {key: each.after for key, each in results.items() if each.determined}
     if out is not None and values:
         write_new(out, _scenario_text(template, values, out))

@@ -67,7 +67,7 @@ def camera(
     print(f"centre        {lens.cx:.2f}, {lens.cy:.2f} px")
     print(f"distortion    {', '.join(f'{each:.5f}' for each in lens.distortion)}")
     print(
-        f"corners       fit to {result.rms_px:.3f} px RMS, and span {result.coverage:.0%} of the image"
+        f"corners       fit to {result.rms_px:.3f} px RMS over {result.coverage:.0%} of the image"
     )
     if result.coverage < 0.6:
         print("Beyond them the distortion is a guess: add photographs near the edges.")

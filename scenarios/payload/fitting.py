@@ -23,7 +23,7 @@ from ...sim.payload import dynamics
 from ...sim.payload.devices import SimAutopilot
 from ...sim.payload.field import build_field
 from ...sim.rig import SimRig
-from ..fitting import Errors, Log, sample_times_s
+from ..fitting import Channel, Errors, Log, sample_times_s
 
 POSITION, VELOCITY = "autopilot.position_m", "autopilot.velocity_m_s"
 ATTITUDE, ANGLES, LOAD = "autopilot.attitude_rad", "swing_sensor.angles_rad", "payload.position_m"
@@ -96,14 +96,25 @@ class FlightPredictor:
         twin.run(first_s - _SPIN_UP_S, _SPIN_UP_S, drive)  # Leaves the rotors at their speeds.
         steps_s, motion = twin.run(first_s, start_s + horizon_s - first_s + step_s, drive)
         times_s = start_s + sample_times_s(horizon_s)
-        motion = np.column_stack([np.interp(times_s, steps_s, each) for each in motion.T])
-        position, load = motion[:, :3], motion[:, dynamics.LOAD : dynamics.LOAD + 3]
-        down = _unit(load - position) if LOAD in self._log.channels else motion[:, dynamics.CABLE :]
-        errors = {"swing_deg": np.degrees(_leaning(down) - _leaning(flight.cable(times_s)))}
+        channels, predicted = self._log.channels, Channel(steps_s, motion)
+
+        # The twin is shifted by a latency, never the log: interpolating that would smooth its
+        # noise, and the fit would favour whichever latency smooths it most.
+        def twin_at(name: str, first: int, count: int) -> Array:
+            return predicted.at(times_s - flight.late_s[name])[:, first : first + count]
+
+        position = twin_at(POSITION, dynamics.POSITION, 3)
+        if self._flown and ANGLES in channels:
+            swing = twin_at(ANGLES, dynamics.ANGLES, 2) - channels[ANGLES].at(times_s)
+        else:
+            to_load = twin_at(POSITION, dynamics.LOAD, 3) - position
+            down = to_load if LOAD in channels else twin_at(POSITION, dynamics.CABLE, 3)
+            swing = _leaning(down) - _leaning(flight.cable(times_s - flight.late_s[POSITION]))
+        errors = {"swing_deg": np.degrees(swing)}
         if self._flown:
-            tilt = motion[:, dynamics.ATTITUDE :][:, :2] - flight.at(ATTITUDE, times_s)[:, :2]
+            tilt = twin_at(ATTITUDE, dynamics.ATTITUDE, 2) - channels[ATTITUDE].at(times_s)[:, :2]
             errors["tilt_deg"] = np.degrees(tilt)
-            errors["position_mm"] = 1e3 * (position - _LIFT - flight.at(POSITION, times_s))
+            errors["position_mm"] = 1e3 * (position - _LIFT - channels[POSITION].at(times_s))
         return errors
 
     def _flying(self, times_s: Array) -> Callable[[int], AttitudeTarget]:
@@ -122,14 +133,14 @@ class _Flight:
         self._channels = log.channels
         autopilot, sensor = scenario.devices.autopilot, scenario.devices.swing_sensor
         # Without commands, only the lag of one sensor behind the other shows.
-        self._late_s = dict.fromkeys(_AXES, autopilot.latency_s) | {ANGLES: sensor.latency_s}
+        self.late_s = dict.fromkeys(_AXES, autopilot.latency_s) | {ANGLES: sensor.latency_s}
         if not latencies:
-            self._late_s = {key: each - autopilot.latency_s for key, each in self._late_s.items()}
+            self.late_s = {key: each - autopilot.latency_s for key, each in self.late_s.items()}
 
     def at(self, name: str, times_s: Array) -> Array:
         if name not in self._channels:
             return np.zeros((len(times_s), _AXES[name]))
-        return self._channels[name].at(times_s + self._late_s[name])
+        return self._channels[name].at(times_s + self.late_s[name])
 
     def cable(self, times_s: Array) -> Array:
         if LOAD in self._channels:
