@@ -40,8 +40,12 @@ test: lint $(if $(filter true,$(CI)),gui-test-tools)
 	$(BIN)/pytest -n 2 -m 'not slow'
 	$(BIN)/twinyard regress
 
-test-all: test
-	$(BIN)/pytest -m slow
+# An independent client for the AR.Drone's emulator.
+.venv/npm:
+	npm install --silent --prefix $@ ar-drone@0.3.3
+
+test-all: test .venv/npm
+	NODE_PATH=$(abspath .venv/npm/node_modules) $(BIN)/pytest -m slow
 
 results: install
 	$(BIN)/python benchmarks/results.py

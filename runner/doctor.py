@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module, metadata
-from importlib.util import find_spec
 from typing import Literal, TypeAlias
 
 from ..scenarios.loader import load
@@ -22,6 +21,9 @@ _EXTRAS = {
     "cluster": ("distributed", "--scheduler"),
     "serve": ("aiohttp", "`model serve` and gRPC servers"),
     "mavlink": ("pymavlink", "real or emulated aircraft"),
+    "ur": ("ur-rtde", "a real UR arm"),
+    "ros": ("roslibpy", "devices behind rosbridge"),
+    "realsense": ("pyrealsense2", "RealSense cameras"),
 }
 _OPENCV_BUILDS = [f"opencv{a}-python{b}" for a in ("", "-contrib") for b in ("", "-headless")]
 
@@ -91,10 +93,10 @@ def _task(name: str) -> Finding:
 
 
 def _extra(name: str) -> Finding:
-    module, purpose = _EXTRAS[name]
-    if find_spec(module) is None:
+    package, purpose = _EXTRAS[name]
+    if not any(metadata.distributions(name=package)):
         return "note", f"needed only for {purpose}: pip install 'twinyard[{name}]'"
-    return "ok", f"{module} {metadata.version(module)}"
+    return "ok", f"{package} {metadata.version(package)}"
 
 
 def _run_folder() -> Finding:

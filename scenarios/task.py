@@ -58,7 +58,11 @@ class SignalSource(Protocol):
 
 
 class Wiring(Protocol):
-    """Builds the parts of one run from its scenario."""
+    """Builds the parts of one run from its scenario.
+
+    It may also have `models`; `assumed_lenses`, to which calibrated real cameras are resampled;
+    and `teaching_flight()`, for a robot that is taught by being flown.
+    """
 
     @property
     def period_ns(self) -> int:
