@@ -7,12 +7,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pybullet_data
 import pytest
 
 CHECKOUT = Path(__file__).parents[1]
-# What each page takes the reader to have, from the third-party data.
+# What each page takes the reader to have. Relative paths are in the third-party data.
 GIVEN = {
     "own-controller": {},
+    "own-part": {
+        "socket.stl": CHECKOUT / "assets/connect/socket.stl",
+        "ur5.urdf": "urdf/ur5.urdf",
+        "kuka_iiwa": Path(pybullet_data.getDataPath(), "kuka_iiwa"),
+    },
     "calibration": {
         "photos": "calibration/chessboard",
         "hand.csv": "hand_eye/arm_hand.csv",

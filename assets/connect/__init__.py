@@ -1,0 +1,1 @@
+"""The example connector of the task `connect`."""

@@ -1,0 +1,1 @@
+"""The task `connect`: your own arm, tool and part."""
