@@ -63,7 +63,7 @@ def _mast_looks() -> tuple[Visual, ...]:
 
 
 @cache
-def _head_looks() -> tuple[Visual, ...]:
+def head_looks() -> tuple[Visual, ...]:
     x, _, z = sheet.CAMERA_FROM_NECK
     hinge = cylinder(0.025, 0.07, rpy_deg=ALONG_Y, sections=10)
     arm = box((0.06, 0.04, 0.03), (0.03, 0, 0))
@@ -78,8 +78,9 @@ def _axle_end(side: int) -> tuple[float, float, float]:
     return 0.0, side * sheet.TRACK_M / 2, sheet.WHEEL_RADIUS_M
 
 
-def standing_looks(neck_rad: float = 0.0) -> list[Visual]:
-    """The whole robot as one rigid thing, in B."""
+@cache
+def fittings_looks() -> tuple[Visual, ...]:
+    """The wheels and the mast of a robot at rest, in B."""
     wheel = _wheel_looks(sheet.WHEEL_RADIUS_M, sheet.WHEEL_WIDTH_M)
     caster_at = (sheet.CASTER_PIVOT_M - sheet.CASTER_TRAIL_M, 0, sheet.CASTER_RADIUS_M)
     parts = (
@@ -87,9 +88,14 @@ def standing_looks(neck_rad: float = 0.0) -> list[Visual]:
         (wheel, pose(_axle_end(-1))),
         (_wheel_looks(sheet.CASTER_RADIUS_M, 0.02), pose(caster_at)),
         (_mast_looks(), pose(sheet.MAST_FOOT)),
-        (_head_looks(), sheet.head_pose(neck_rad)),
     )
-    return [*base_looks(), *(visual.moved(X) for looks, X in parts for visual in looks)]
+    return tuple(visual.moved(X) for looks, X in parts for visual in looks)
+
+
+def standing_looks() -> list[Visual]:
+    """The whole robot as one rigid thing, in B."""
+    head = (visual.moved(sheet.head_pose(0.0)) for visual in head_looks())
+    return [*base_looks(), *fittings_looks(), *head]
 
 
 def _wheel(name: str, joint: Joint, radius: float, mass: float, looks: Sequence[Visual]) -> Link:
@@ -182,6 +188,6 @@ def _upper_links(damping: float) -> list[Link]:
             center_of_mass=(0.04, 0, 0.02),
             joint=hinge("mast", (x, 0, height), (0, -1, 0), 0.0),
             colliders=[Box((0.016, 0.237, 0.215), pose((0.06, 0, 0.025)))],
-            visuals=_head_looks(),
+            visuals=head_looks(),
         ),
     ]

@@ -1,4 +1,4 @@
-"""Calibrates the camera from the base, then finds the dock, drives onto it and confirms charging."""
+"""Calibrates the camera from the base, finds the dock, drives onto it and confirms charging."""
 
 import math
 from collections.abc import Iterator
@@ -138,8 +138,9 @@ class DockController:
         if self._locator is not None:
             signals |= self._locator.signals
             if (X_DB := self._locator.locate(self._X_OB)) is not None:
-                signals["believed_gap_mm"] = 1e3 * gap_m(X_DB)
-                signals["believed_lateral_mm"] = 1e3 * X_DB.xy.imag
+                nose = X_DB.xy + sheet.NOSE_M * X_DB.facing
+                signals["believed_gap_mm"] = -1e3 * nose.real
+                signals["believed_lateral_mm"] = 1e3 * nose.imag
                 signals["believed_heading_deg"] = math.degrees(wrapped(X_DB.yaw))
         return signals
 
@@ -173,7 +174,7 @@ class DockController:
                     self._misses += 1
                     if self._misses >= self.settings.attempts:
                         yield from self._back_off()
-                        raise GiveUp("not_charging")
+                        raise GiveUp("missed")
                 return
             except _Lost:
                 assert self._locator is not None
@@ -202,7 +203,10 @@ class DockController:
 
     def _stored_keypoints(self, view: DockView) -> Array:
         if (stored := self.settings.stored_keypoints_px) is not None:
-            return view.centred(np.column_stack([stored, np.zeros(4)]))
+            base = view.centred(np.column_stack([stored, np.ones(4)]))  # Picked to about a pixel.
+            if camera_model.calibrated(base) is None:
+                raise GiveUp("implausible_calibration")
+            return base
         factory: Array = camera_model.project(camera_model.PRIOR[None], sheet.BASE_POINTS)[0]
         return factory
 

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
-from ...assets.dock.datasheet import BASE, DOCK, IMAGE_PX, SKELETONS
+from ...assets.dock.datasheet import BASE, DOCK, SKELETONS
 from ...core.arrays import Array
 from ...core.messages import Frame
 from ..crops import to_points
@@ -26,8 +25,15 @@ def own_base(found: Sequence[Found], width_px: int) -> Found | None:
         upright = abs(np.angle(rightward(points))) < _MOST_ROLL_RAD
         return bool(upright and abs(points.real.mean() / width_px - 0.5) < _MOST_ASIDE)
 
-    bases = (each for each in found if each.kind == BASE.name and could_be(each))
-    return max(bases, key=lambda base: np.ptp(base.points_px, axis=0).prod(), default=None)
+    bases = [each for each in found if each.kind == BASE.name and could_be(each)]
+    bases = [base for base in bases if base.score > 0.6 * max(each.score for each in bases)]
+    return max(bases, key=_area, default=None)
+
+
+def _area(base: Found) -> float:
+    """Twice the quadrilateral's, from its diagonals."""
+    front_left, front_right, rear_left, rear_right = to_points(base.points_px).tolist()
+    return float(abs(((front_left - rear_right).conjugate() * (front_right - rear_left)).imag))
 
 
 class KeypointStage:
@@ -37,27 +43,20 @@ class KeypointStage:
         self._detector = SkeletonDetector(model, SKELETONS)
 
     def process(self, frame: Frame) -> DockView:
-        rgb, (height, width) = frame.rgb, frame.rgb.shape[:2]
-        scale = width / IMAGE_PX[0]  # The network knows things at the size that they have at this.
-        if scale != 1:
-            how = cv2.INTER_AREA if scale > 1 else cv2.INTER_LINEAR
-            rgb = np.asarray(
-                cv2.resize(rgb, None, fx=1 / scale, fy=1 / scale, interpolation=how), "u1"
-            )
-        found = self._detector.detect(rgb)
-
-        def rows(figures: Sequence[Found]) -> Array:
-            each = [np.column_stack([f.points_px + 0.5, f.spreads_px]) for f in figures]
-            return np.reshape(each, (-1, 4, 3)) * scale - (0.5, 0.5, 0.0)
-
-        own = own_base(found, IMAGE_PX[0])
+        height, width = frame.rgb.shape[:2]
+        found = self._detector.detect(frame.rgb)
+        own = own_base(found, width)
         docks = [each for each in found if each.kind == DOCK.name]
         return DockView(
             captured_ns=frame.captured_ns,
             delivered_ns=frame.delivered_ns,
             image_px=(width, height),
-            base_px=None if own is None else rows([own])[0],
-            other_bases_px=rows([f for f in found if f.kind == BASE.name and f is not own]),
-            docks_px=rows(docks),
+            base_px=None if own is None else _rows([own])[0],
+            other_bases_px=_rows([f for f in found if f.kind == BASE.name and f is not own]),
+            docks_px=_rows(docks),
             dock_scores=np.array([dock.score for dock in docks]),
         )
+
+
+def _rows(figures: Sequence[Found]) -> Array:
+    return np.reshape([np.column_stack([f.points_px, f.spreads_px]) for f in figures], (-1, 4, 3))

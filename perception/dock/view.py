@@ -25,4 +25,5 @@ class DockView(Message):
         """From the middle of the image, in the pixels of one as wide as the data sheet's."""
         width, height = self.image_px
         middle = np.array([(width - 1) / 2, (height - 1) / 2, 0.0])
-        return (keypoints_px - middle) * (IMAGE_PX[0] / width)
+        centred: Array = (keypoints_px - middle) * (IMAGE_PX[0] / width)
+        return centred

@@ -16,7 +16,7 @@ from ..heatmaps import peaks
 STRIDE = 8
 _LIMB_RADIUS = 1.0  # In cells.
 _ALONG = np.linspace(0, 1, 7)
-_MOST_PEAKS, _LEAST_PEAK, _LEAST_AFFINITY = 8, 0.12, 0.3
+_MOST_PEAKS, _LEAST_PEAK, _LEAST_AFFINITY = 8, 0.1, 0.2
 
 
 def encode_fields(starts: Points, ends: Points, cells: Points) -> Tensor:
@@ -30,14 +30,18 @@ def encode_fields(starts: Points, ends: Points, cells: Points) -> Tensor:
 
 
 def affinities(field: Tensor, starts: Points, ends: Points) -> Array:
-    """For each start and end, the mean of the field's component along the line between them."""
+    """For each start and end, how well the field follows the line between them, up to 1.
+
+    Half is the mean, and half the least: a line between two figures in a row has a gap in it.
+    """
     limb = (ends - starts[:, None])[..., None]
     at = (starts[:, None, None] + _ALONG * limb + 0.5 + 0.5j) / STRIDE
     rows = at.imag.astype(int).clip(0, field.shape[1] - 1)
     columns = at.real.astype(int).clip(0, field.shape[2] - 1)
     x, y = field[:, rows, columns]
-    along: Array = (x * limb.real + y * limb.imag) / np.maximum(abs(limb), 1e-6)
-    return along.mean(axis=-1)
+    along = (x * limb.real + y * limb.imag) / np.maximum(abs(limb), 1e-6)
+    affinity: Array = (along.mean(axis=-1) + along[..., 1:-1].min(axis=-1)).clip(max=2) / 2
+    return affinity
 
 
 def assemble(skeleton: Skeleton, maps: Tensor, fields: Tensor) -> tuple[Points, Array]:
@@ -54,11 +58,12 @@ def assemble(skeleton: Skeleton, maps: Tensor, fields: Tensor) -> tuple[Points, 
     for field, (a, b) in zip(fields, skeleton.limbs, strict=True):
         ends, confidence = candidates[b]
         weights = affinities(field, candidates[a][0][chosen[:, a]], ends)
-        worth = np.where(weights > _LEAST_AFFINITY, weights + confidence + scores[:, None], 0)
+        # Squared, so that two doubtful pairs do not outweigh one sure pair.
+        worth = np.where(weights > _LEAST_AFFINITY, weights * confidence * scores[:, None], 0) ** 2
         figures, partners = linear_sum_assignment(worth, maximize=True)
         kept = worth[figures, partners] > 0
         figures, partners = figures[kept], partners[kept]
-        scores = scores[figures] + confidence[partners] * weights[figures, partners].clip(max=1)
+        scores = scores[figures] + confidence[partners] * weights[figures, partners]
         chosen = chosen[figures]
         chosen[:, b] = partners
     order = np.argsort(-scores, kind="stable")
@@ -69,6 +74,11 @@ def assemble(skeleton: Skeleton, maps: Tensor, fields: Tensor) -> tuple[Points, 
 def plane_counts(skeletons: Sequence[Skeleton]) -> tuple[int, int]:
     """How many keypoints and limbs there are in all."""
     return sum(len(s.keypoints) for s in skeletons), sum(len(s.limbs) for s in skeletons)
+
+
+def first_keypoints(skeletons: Sequence[Skeleton]) -> dict[str, int]:
+    """Where each kind's keypoints start, among those of all."""
+    return {kind.name: plane_counts(skeletons[:index])[0] for index, kind in enumerate(skeletons)}
 
 
 def _candidates(planes: Tensor) -> tuple[Points, Tensor]:

@@ -1,29 +1,34 @@
-"""Trains the pose network and its refiner from labelled frames."""
+"""Trains the pose network, its refiner and its judge from labelled frames."""
 
 import cmath
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
+from torch import nn
 
 from ...assets.skeleton import Skeleton
 from ...core.errors import InputError
-from ..crops import Points, Tensor, to_points
+from ..crops import Grey, Points, Tensor, to_points
 from ..dataset import SkeletonExample
+from ..detection.detector import to_grey
 from ..heatmap_loss import heatmap_loss
 from ..heatmaps import cell_centers, encode
 from ..networks import patch_regressor
-from ..training import export, fit
+from ..onnx_model import Network, OnnxModel
+from ..training import Loss, Sampler, export, fit
 from . import detector
-from .fields import STRIDE, encode_fields, plane_counts
+from .fields import STRIDE, encode_fields, first_keypoints, plane_counts
+from .judge_samples import JudgeSamples, Report
 from .network import PoseNet
 
 _CROP_PX = 96
-_POSE_STEPS, _REFINER_STEPS = 6000, 7000
+_SCHEDULES = {"pose": (6000, 32), "refiner": (8000, 96), "judge": (2000, 96)}  # Steps, batch.
+_PATCH_WIDTHS = (16, 32, 48)
 _PATCH_SHIFTS_PX = (0.5, 0.5, 0.5, 1.5, 3.0, 4.0)  # The second pass starts close.
 _FIELD_WEIGHT = 0.6
 _LEAST_SPREAD_PX = 0.03
@@ -33,17 +38,17 @@ class _Samples:
     """Augmented inputs and targets, drawn afresh from frames held in memory."""
 
     def __init__(
-        self, examples: Sequence[SkeletonExample], skeletons: Sequence[Skeleton], seed: int
+        self,
+        examples: Sequence[SkeletonExample],
+        greys: Sequence[Grey],
+        skeletons: Sequence[Skeleton],
+        seed: int,
     ) -> None:
         self._rng = np.random.default_rng(seed)
         self._skeletons = skeletons
-        self._greys = [
-            np.asarray(cv2.cvtColor(e.read(), cv2.COLOR_RGB2GRAY), "u1") for e in examples
-        ]
-        self._shrunk = [detector.shrunk(grey) for grey in self._greys]
+        self._greys = greys
         self._layouts = [[self._layout(e, kind) for kind in skeletons] for e in examples]
-        sizes = np.cumsum([0, *(len(kind.keypoints) for kind in skeletons)])
-        first = dict(zip((kind.name for kind in skeletons), sizes.tolist(), strict=False))
+        first = first_keypoints(skeletons)
         self._figures = [
             (index, first[figure.kind], to_points(figure.points_px), figure.seen)
             for index, example in enumerate(examples)
@@ -61,9 +66,9 @@ class _Samples:
     def pose(self) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         rng = self._rng
         index, _, around, _ = self._figures[rng.integers(len(self._figures))]
-        image = self._shrunk[index]
-        center = detector.to_shrunk(around.mean()) + complex(*rng.uniform(-30, 30, 2))
-        if rng.random() < 0.25:
+        image = detector.shrunk(self._greys[index])
+        center = complex(detector.to_shrunk(around.mean())) + complex(*rng.uniform(-30, 30, 2))
+        if rng.random() < 0.3:
             center = complex(*rng.uniform(0.1, 0.9, 2) * image.shape[::-1])
         zoom, turn, gain, offset = rng.normal(size=4).tolist()
         step = cmath.exp(complex(0.08 * zoom, 0.15 * turn))
@@ -86,7 +91,7 @@ class _Samples:
             maps += [encode(own, classes, 1, self._cells, STRIDE) for own in points.T]
             starts, ends = np.transpose(kind.limbs)
             fields.append(encode_fields(points[:, starts], points[:, ends], self._cells))
-        pixels = (pixels[:, ::-1] if mirrored else pixels) * math.exp(0.1 + 0.25 * gain)
+        pixels = (pixels[:, ::-1] if mirrored else pixels) * math.exp(0.1 + 0.35 * gain)
         return np.asarray(pixels + 0.3 * offset, "f4"), (np.stack(maps), np.concatenate(fields))
 
     def refiner(self) -> tuple[Tensor, Tensor]:
@@ -123,7 +128,8 @@ def _refiner_loss(output: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
     log_spread = answers[:, 2].clamp(math.log(_LEAST_SPREAD_PX) - 1, 4)
     # The offsets learn from a loss of their own, so that doubt excuses nothing.
     doubt = (miss.detach() + _LEAST_SPREAD_PX) * torch.exp(-log_spread) + log_spread
-    return (torch.log1p(miss / 0.2) + 0.1 * doubt).mean()
+    loss: torch.Tensor = (torch.log1p(miss / 0.2) + 0.1 * doubt).mean()
+    return loss
 
 
 def train(
@@ -133,30 +139,29 @@ def train(
     *,
     effort: float,
     seed: int,
-    report: Callable[[str, int], None],
+    report: Report,
 ) -> None:
-    """Writes both networks into `folder`. `effort` multiplies the number of steps."""
+    """Writes the three networks into `folder`. `effort` multiplies the number of steps."""
     torch.manual_seed(seed)
-    samples = _Samples(examples, skeletons, seed)
+    greys = [to_grey(example.read()) for example in examples]
+    for example, grey in zip(examples, greys, strict=True):
+        if max(grey.shape) != detector.FRAME_PX:
+            raise InputError(f"{example.path}: its longer side must be {detector.FRAME_PX} pixels")
+    samples = _Samples(examples, greys, skeletons, seed)
     keypoints, limbs = plane_counts(skeletons)
     pose = PoseNet(keypoints, limbs)
-    refiner = patch_regressor(detector.PATCH_PX, (16, 32, 48), outputs=3 * keypoints // 2)
-    plans = (
-        (pose, samples.pose, _pose_loss, _POSE_STEPS, 32, ("maps", "fields")),
-        (refiner, samples.refiner, _refiner_loss, _REFINER_STEPS, 96, ("offsets",)),
-    )
-    for name, (network, sample, loss, steps, batch, outputs) in zip(
-        detector.NETWORKS, plans, strict=True
-    ):
+    refiner = patch_regressor(detector.PATCH_PX, _PATCH_WIDTHS, outputs=3 * keypoints // 2)
+
+    def make(name: str, network: nn.Module, sample: Sampler, loss: Loss, *outputs: str) -> Network:
+        steps, batch = _SCHEDULES[name]
         steps = max(20, round(steps * effort))
-        on_step = partial(report, name, steps)
         fit(
             network,
             sample,
             loss,
             steps=steps,
             batch=batch,
-            on_step=on_step,
+            on_step=partial(report, name, steps),
             rate=6e-3,
             decay=0.05,
             muon=True,
@@ -164,3 +169,14 @@ def train(
         )
         path, metadata = folder / f"{name}.onnx", detector.describe(skeletons)
         export(network, sample()[0], path, metadata, any_size=network is pose, outputs=outputs)
+        return OnnxModel(path)
+
+    proposer = detector.Proposer(
+        make("pose", pose, samples.pose, _pose_loss, "maps", "fields"),
+        make("refiner", refiner, samples.refiner, _refiner_loss, "offsets"),
+        skeletons,
+    )
+    torch.manual_seed(seed)
+    judge = patch_regressor(detector.PATCH_PX, _PATCH_WIDTHS, outputs=len(skeletons))
+    trials = JudgeSamples(examples, greys, skeletons, proposer, seed, report)
+    make("judge", judge, trials.sample, nn.functional.binary_cross_entropy_with_logits, "logits")

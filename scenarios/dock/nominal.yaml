@@ -34,3 +34,9 @@ limits:
 require:
   docked: {equals: true}
   collisions: {max: 0}
+
+regress:  # On another CPU the dock may be seen a frame later, and the path then differs a little.
+  tolerances:
+    truth/*/position_m: {abs: 0.01, travel: 0.2}
+    metric/lateral_error_mm: {abs: 1.5}
+    metric/heading_error_deg: {abs: 0.3}

@@ -15,7 +15,7 @@ from ..joints import Joints
 from ..rig import SimDevice
 from ..world import World
 from .body import Touch
-from .settings import BaseSettings, BatterySettings
+from .settings import BaseSettings, BatterySettings, DockWorld
 
 _TOP_WHEEL_RAD_S = sheet.TOP_SPEED_M_S / sheet.WHEEL_RADIUS_M
 _COASTING_NM = 0.08  # The friction of an unpowered wheel's gears.
@@ -92,16 +92,16 @@ class Battery(SimDevice):
     """It charges only while each pin presses on its own pad."""
 
     def __init__(
-        self, touch: Touch, settings: BatterySettings, charge: float, step_s: float
+        self, touch: Touch, settings: BatterySettings, room: DockWorld, step_s: float
     ) -> None:
         super().__init__(settings)
         self.touch = touch
-        self._charge = charge
+        self._charge, self._live = room.charge, room.dock_powered
         self._per_watt = step_s / 3600 / sheet.BATTERY_WH
 
     @property
     def charging(self) -> bool:
-        return self.powered and self.touch.circuit_closed
+        return self._live and self.touch.circuit_closed
 
     def sample(self, captured_ns: int, delivered_ns: int) -> BatteryState:
         return BatteryState(

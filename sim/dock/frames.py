@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...assets.dock import datasheet as sheet
 from ...assets.dock import furniture
-from ...assets.dock.ohmni import standing_looks
+from ...assets.dock.ohmni import base_looks, fittings_looks, head_looks
 from ...assets.dock.station import dock_looks
 from ...assets.textures import training_texture
 from ...assets.visual import Material, Visual
@@ -22,10 +22,10 @@ from ..randomising import log_uniform, random_solid, refinished, tinted_lighting
 from ..render.scene import Item, Scene
 from ..settings import CameraSettings
 
-_FRAMES_PER_SCENE, _FRAMES_PER_LENS = 8, 24
-# The nodes. An item's instance is its node.
+_FRAMES_PER_SCENE = 6
+# The nodes. An item's instance is its node, but masts and wheels count as the floor.
 _ROBOTS, _DOCKS, _STANDING, _LYING = range(3), range(3, 7), range(7, 14), range(14, 18)
-_OWN, _FLOOR, _WALL = 0, 18, 19
+_OWN, _FLOOR, _WALL, _HEADS = 0, 18, 19, range(20, 23)
 _AWAY = pose((0, 0, -1000))
 _ROBOT_MIDDLE = (-0.16, 0, 0)
 
@@ -39,15 +39,12 @@ def ohmni_frames(
     """The first figure of each frame is the robot's own base."""
     rng = stream(seed, "frames.ohmni")
     for index in range(count):
-        if index % _FRAMES_PER_LENS == 0:
-            renderer = renderer_for(_random_camera(rng), renderer_kind)
         if index % _FRAMES_PER_SCENE == 0:
+            renderer = renderer_for(_random_camera(rng), renderer_kind)
             scene = _random_scene(rng, textures)
         nodes = _random_layout(rng)
         error = pose(rng.normal(0, 0.003, 3), from_rotvec(rng.normal(0, 0.012, 3)))
-        X_WC = (
-            nodes[_OWN] @ sheet.head_pose(math.radians(rng.uniform(-11, 11))) @ sheet.X_HC @ error
-        )
+        X_WC = nodes[_HEADS[_OWN]] @ sheet.X_HC @ error
         to_sun = np.array([*rng.normal(0, 0.7, 2), 1.0])
         lighting = tinted_lighting(rng, to_sun).scaled(log_uniform(rng, 0.1, 1.8))
         noise_seed = int(rng.integers(2**31))
@@ -94,7 +91,7 @@ def _random_scene(rng: np.random.Generator, textures: furniture.Textures) -> Sce
     def worn(visuals: Sequence[Visual]) -> list[Visual]:
         return [refinished(rng, visual, 0.3) for visual in visuals]
 
-    looks: list[Sequence[Visual]] = [worn(standing_looks(0.2 * (node > 0))) for node in _ROBOTS]
+    looks: list[Sequence[Visual]] = [worn(base_looks()) for _ in _ROBOTS]
     looks += [worn(dock_looks()) for _ in _DOCKS]
     looks += [worn(furniture.standing_piece(rng).visuals) for _ in _STANDING[1:]]
     looks.append([random_solid(rng, rng.uniform(0.1, 0.5, 3), pose())])
@@ -102,12 +99,15 @@ def _random_scene(rng: np.random.Generator, textures: furniture.Textures) -> Sce
     papered = Material(color=(0.9, 0.9, 0.9), texture=textures(rng))
     looks.append([furniture.floor(rng, textures, log_uniform(rng, 0.5, 5))])
     looks.append(furniture.wall(rng, papered if rng.random() < 0.3 else furniture.paint(rng)))
-    return Scene(Item(visual, node, node) for node, own in enumerate(looks) for visual in own)
+    looks += [worn(head_looks()) for _ in _HEADS]
+    items = [Item(visual, node, node) for node, own in enumerate(looks) for visual in own]
+    items += [Item(visual, node, _FLOOR) for node in _ROBOTS for visual in worn(fittings_looks())]
+    return Scene(items)
 
 
 def _random_layout(rng: np.random.Generator) -> Array:
     """Every node's pose, with the robot's own base at the origin. Crowded frames teach more."""
-    nodes = np.tile(_AWAY, (_WALL + 1, 1, 1))
+    nodes = np.tile(_AWAY, (_HEADS.stop, 1, 1))
     nodes[_OWN] = pose()
     nodes[_FLOOR] = _anywhere(rng, 0, 5)
     X_BD = _first_dock(rng)
@@ -135,6 +135,8 @@ def _random_layout(rng: np.random.Generator) -> Array:
         put(node, _anywhere(rng, 0.5, 2.6), (0, 0, 0), 0.28)
     for node in _LYING:
         nodes[node] = _anywhere(rng, 0, 2.2)
+    for robot, head in zip(_ROBOTS, _HEADS, strict=True):
+        nodes[head] = nodes[robot] @ sheet.head_pose(math.radians(rng.uniform(-11, 11)))
     return nodes
 
 

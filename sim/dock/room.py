@@ -47,7 +47,7 @@ def build_room(settings: DockWorld, devices: DockDevices, seed: int) -> SimRig:
     world.settle(0.2)
     parts: dict[str, SimDevice] = {
         "base": base,
-        "battery": Battery(Touch(world), devices.battery, settings.charge, world.step_s),
+        "battery": Battery(Touch(world), devices.battery, settings, world.step_s),
         "down_camera": SimCamera(
             world,
             devices.down_camera,

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ...assets.dock import datasheet
 from ...core.lens import Lens
-from ...core.settings import Fraction, Integer, NonNegative, Number, Positive, Section
+from ...core.settings import Flag, Fraction, Integer, NonNegative, Number, Positive, Section
 from ..settings import CameraSettings, Delay, DeviceSettings, Rate, WorldSettings
 
 Percent = Annotated[Number, Field(ge=-10, le=10)]
@@ -36,6 +36,8 @@ class DockWorld(WorldSettings):
     """Between the tyres and the floor."""
     mast_hz: Annotated[Number, Field(ge=0.8, le=3)] = 1.8
     """The frequency at which the mast sways."""
+    dock_powered: Flag = True
+    """False for a dock that is unplugged."""
     charge: Fraction = 0.3
     """The battery's, at the start."""
     clutter: Annotated[Integer, Field(ge=0, le=40)] = 0
