@@ -29,6 +29,8 @@ _FEELING_M_S, _PRESSING_M_S = 0.06, 0.02
 _CLEAR_M = 0.06
 _SWITCH_S = 0.1  # For the magnets' field to rise or die away.
 _PATIENCE_S = 15.0
+_BUMP_N = 55.0  # Above what the force estimate drifts by in one move.
+_SEATED_M = 0.015
 
 
 def viewpoint(target: LevelPose, height_m: float) -> LevelPose:
@@ -60,13 +62,20 @@ def raised(pose: LevelPose, by_m: float) -> LevelPose:
 
 
 def reach(robot: Robot, goal: LevelPose, state: str, within_m: float = 0.003) -> Steps[None]:
+    """Through what should be free space. If something is there, it goes back and gives up."""
     joints_for(goal)
+    start, start_n, speed_m_s = robot.tool, robot.force_up_n, robot.settings.arm_speed_m_s
     robot.point(goal)
-    speed_m_s = robot.settings.arm_speed_m_s
-    patience_s = _PATIENCE_S + 2 / speed_m_s
-    yield from robot.until(
-        lambda: robot.arm_away_s * speed_m_s < within_m, state, patience_s, "arm_stuck"
-    )
+    bumped = False
+    for _ in robot.within(_PATIENCE_S + 4 / speed_m_s, "arm_stuck"):
+        if robot.arm_away_s * speed_m_s < within_m:
+            break
+        if not bumped and goal.z < start.z and robot.force_up_n - start_n > _BUMP_N:
+            bumped = True
+            robot.point(start)
+        yield state
+    if bumped:
+        raise GiveUp("way_obstructed")
 
 
 def steady_look(robot: Robot, state: str) -> Steps[Look]:
@@ -89,17 +98,18 @@ def steady_look(robot: Robot, state: str) -> Steps[Look]:
 
 
 def find_plate(
-    robot: Robot, color: Color, expected: LevelPose, within_m: float, state: str
+    robot: Robot, color: Color | None, expected: LevelPose, within_m: float, state: str
 ) -> Steps[SeenPlate | None]:
-    """Looks down at where a plate should be, and again from above it if it was well off."""
-    plate = None
+    """Looks down at where a plate should be, and again if it was well off, or did not show."""
+    plate, higher_m = None, 0.0
     for _ in range(3):
-        robot.fold(joints_for(viewpoint(expected, view_height(expected, holding=False))))
+        height_m = min(view_height(expected, holding=False) + higher_m, _HIGHEST_VIEW_M)
+        robot.fold(joints_for(viewpoint(expected, height_m)))
         look = yield from steady_look(robot, state)
-        plates = [each for each in look.view.plates if each.color == color]
+        plates = [each for each in look.view.plates if color in (each.color, None)]
         plate = min(plates, key=lambda each: each.pose.distance(expected), default=None)
         if plate is None or abs(plate.pose.xy - expected.xy) > within_m:
-            plate = None
+            plate, higher_m = None, higher_m + 0.1
         elif plate.pose.distance(expected) < 0.08:
             break
         else:
@@ -119,8 +129,8 @@ def grasp(robot: Robot, plate: LevelPose, state: str) -> Steps[None]:
     yield from robot.pause(_SWITCH_S, state)
 
 
-def press(robot: Robot, surface: LevelPose, force_n: float, state: str) -> Steps[None]:
-    """Down until the force has risen by `force_n`, or well past where it should have.
+def press(robot: Robot, surface: LevelPose, force_n: float, state: str) -> Steps[bool]:
+    """Down until the force has risen by `force_n`. Returns whether that was at the surface.
 
     The estimate's error changes with the direction of motion, so the tare is taken on the way down.
     """
@@ -137,6 +147,7 @@ def press(robot: Robot, surface: LevelPose, force_n: float, state: str) -> Steps
         robot.point(raised(surface, -_DEEPEST_M), _PRESSING_M_S if near else _FEELING_M_S)
         yield state
     robot.stop_arm()
+    return abs(height_m) < _SEATED_M
 
 
 def lift(robot: Robot, state: str) -> Steps[None]:
@@ -157,8 +168,8 @@ def holds_brick(robot: Robot, state: str) -> Steps[bool]:
     return robot.load is not None and robot.load.held
 
 
-def lay(robot: Robot, plate: LevelPose, state: str) -> Steps[None]:
-    """Brings the held brick's plate to a pose, lets go, and rises clear."""
+def lay(robot: Robot, plate: LevelPose, state: str) -> Steps[bool]:
+    """Brings the held brick's plate to a pose and lets go. Returns whether it was felt to seat."""
     plate = plate._replace(yaw=half_turns_off(plate.yaw, ACROSS))
     hover = raised(plate, _HOVER_M)
     joints_for(hover)
@@ -169,9 +180,10 @@ def lay(robot: Robot, plate: LevelPose, state: str) -> Steps[None]:
         yield from reach(robot, front._replace(z=max(front.z, robot.tool.z)), state, within_m=0.01)
         yield from reach(robot, front, state)
     yield from reach(robot, hover, state, within_m=0.004)
-    yield from press(robot, plate, robot.settings.place_force_n, state)
+    seated = yield from press(robot, plate, robot.settings.place_force_n, state)
     yield from release(robot, state)
     yield from reach(robot, raised(robot.tool, _CLEAR_M - 0.01), state, within_m=0.02)
+    return seated
 
 
 def release(robot: Robot, state: str) -> Steps[None]:

@@ -38,8 +38,10 @@ class Layer:
             yield from handling.release(robot, "place")
             raise GiveUp("brick_dropped")
         robot.watch()
-        yield from handling.lay(robot, X_BL @ wall.plate(slot), "place")
-        if not (yield from self._check(slot, X_BL)):
+        if (yield from handling.lay(robot, X_BL @ wall.plate(slot), "place")):
+            wall.laid[slot] = wall.plate(slot)  # The feel of it stands if its plate does not show.
+        yield from self._check(slot, X_BL)
+        if slot not in wall.laid:
             raise GiveUp("brick_not_laid")
         while self._moved:
             moved = self._moved.pop()
@@ -84,16 +86,14 @@ class Layer:
                 return found.X_BL
         raise GiveUp("wall_not_found")
 
-    def _check(self, slot: int, X_BL: LevelPose) -> Steps[bool]:
-        """Measures a laid brick, and lays it again while it is off. False if it is not there."""
+    def _check(self, slot: int, X_BL: LevelPose) -> Steps[None]:
+        """Measures a laid brick, and lays it again while it is off."""
         robot, wall, limits = self._robot, self._wall, self._robot.settings.best
         wanted = X_BL @ wall.plate(slot)
         for relays_left in range(_RELAYS, -1, -1):
-            plate = yield from handling.find_plate(
-                robot, wall.slots[slot].color, wanted, 0.15, "check"
-            )
+            plate = yield from handling.find_plate(robot, None, wanted, 0.15, "check")
             if plate is None:
-                return False
+                return
             lies = X_BL.inverse() @ plate.pose
             lies = wall.laid[slot] = lies._replace(z=wanted.z, yaw=half_turns_off(lies.yaw))
             off_mm = 1e3 * abs(plate.pose.xy - wanted.xy)
@@ -104,7 +104,6 @@ class Layer:
             yield from handling.grasp(robot, plate.pose, "relay")
             yield from handling.reach(robot, handling.raised(robot.tool, 0.045), "relay")
             yield from handling.lay(robot, wanted, "relay")
-        return True
 
 
 def _near(here: LevelPose, station: LevelPose) -> bool:
