@@ -15,7 +15,7 @@ from .features import Descriptors, Features, positions_of
 from .kernels import INLIER, SPREAD, Indices, add_normal_equations, match_anywhere, match_nearby
 
 # A corner's errors repeat on each level and in each keyframe, so vision is trusted this much less.
-_OVERCOUNTING = 4.0
+_OVERCOUNTING = 8.0
 _FEWEST_PAIRS = 12  # For RANSAC.
 
 

@@ -16,8 +16,8 @@ _KEPT = 2000  # Readings of each device.
 _GAP_S = 0.25  # Across a longer silence of the gyro, the wheels give the turn.
 _RESTING_M_S, _RESTING_RAD_S = 0.003, 0.003
 # Variances, by what they grow with. They are wide, since slip and scale errors do not average out.
-_PER_METRE, _PER_RADIAN = 0.05**2, 0.02**2  # Of position.
-_GYRO_PER_RADIAN, _WHEELS_PER_RADIAN = 0.008**2, 0.1**2  # Of heading.
+_PER_METRE, _PER_RADIAN = 0.03**2, 0.02**2  # Of position.
+_GYRO_PER_RADIAN, _WHEELS_PER_RADIAN = 0.005**2, 0.1**2  # Of heading.
 _GYRO_PER_S, _BIAS_PER_S = 0.001**2, 1e-4**2
 _BIAS_PERSISTS_S = 5.0  # About as long as a blank view lasts.
 

@@ -22,7 +22,7 @@ Triple: TypeAlias = tuple[float, float, float]
 
 X, Y, RHO, VARIANCE, SPREAD = range(5)  # The columns of a table of features.
 INLIER = 11.3  # Chi-squared with three degrees of freedom, at 99%.
-_FAR, _FAR_VARIANCE = 0.07, 0.01  # What is assumed of a point with no depth.
+_FAR, _FAR_VARIANCE = 0.08, 0.1  # What is assumed of a point with no depth.
 _SETTLED = 0.0015**2  # The errors of depth are not independent enough to average below this.
 _NEAR_BITS, _SURE_BITS = 64, 45  # Of 256, between descriptors that match.
 _SCALES = (0.4, 2.5)  # The change of size that ORB's pyramid can bridge.
@@ -78,13 +78,16 @@ def inverse_depths(depth: NDArray[np.float32], pixels: Array, noise: float) -> A
     found = np.empty((len(pixels), 2))
     for i in range(len(pixels)):
         column, row = round(pixels[i, 0]), round(pixels[i, 1])
-        count, total, least, most = 0, 0.0, np.inf, 0.0
-        for y in range(max(row - 2, 0), min(row + 3, height), 2):
-            for x in range(max(column - 2, 0), min(column + 3, width), 2):
-                if 0 < depth[y, x] < np.inf:
-                    rho = 1 / depth[y, x]
-                    count, total = count + 1, total + rho
-                    least, most = min(least, rho), max(most, rho)
+        for step in (2, 7):  # In a hole, the surface round it is the best guess.
+            count, total, least, most = 0, 0.0, np.inf, 0.0
+            for y in range(row - step, row + step + 1, step):
+                for x in range(column - step, column + step + 1, step):
+                    if 0 <= y < height and 0 <= x < width and 0 < depth[y, x] < np.inf:
+                        rho = 1 / depth[y, x]
+                        count, total = count + 1, total + rho
+                        least, most = min(least, rho), max(most, rho)
+            if count >= 3:
+                break
         if count < 3:
             found[i, 0], found[i, 1] = _FAR, _FAR_VARIANCE
         elif most - least > 4 * noise + 0.1 * most:

@@ -12,7 +12,7 @@ from .alignment import Belief, spreads
 
 ORIGIN = 0  # The node that fixes the map's frame.
 TILT_RAD, BOUNCE_M = 0.01, 0.02  # How far a body on a floor strays from level.
-_LEAST_NOISE = spreads(0.002, 0.01)  # Of an edge: calibration's errors do not average out.
+_LEAST_NOISE = spreads(0.003, 0.015)  # Of an edge: calibration's errors do not average out.
 _CONSISTENT = 25.0  # The rise in chi-squared that a loop may cause.
 
 

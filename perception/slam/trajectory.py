@@ -1,5 +1,6 @@
 """Trajectories, their files in the TUM benchmark's format, and its measure of their error."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -92,9 +93,11 @@ def read_tum(path: Path) -> Trajectory:
     return Trajectory.of(table.times_s(order[0]), positions, quaternions)
 
 
-def write_tum(path: Path, trajectory: Trajectory) -> None:
+def tum_text(trajectory: Trajectory) -> str:
     from scipy.spatial.transform import Rotation
 
     quaternions = Rotation.from_matrix(trajectory.poses[:, :3, :3]).as_quat(canonical=True)
     rows = np.column_stack((trajectory.times_s, trajectory.poses[:, :3, 3], quaternions))
-    np.savetxt(path, rows, "%.6f", header=" ".join(TUM_COLUMNS))
+    text = io.StringIO()
+    np.savetxt(text, rows, "%.6f", header=" ".join(TUM_COLUMNS))
+    return text.getvalue()
