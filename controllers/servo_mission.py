@@ -10,6 +10,7 @@ from ..core.arrays import Array, Pose
 from ..core.clock import to_ns, to_s
 from ..core.errors import InputError, UnreachableError
 from ..core.interfaces import Decision
+from ..core.joint_history import JointHistory
 from ..core.kinematics import SerialArm
 from ..core.messages import (
     GUARD,
@@ -25,7 +26,6 @@ from ..core.pose import inverse, pose
 from ..core.taught import Taught, Waypoint
 from ..core.taught_view import TaughtView
 from .arm_motion import ArmMotion
-from .joint_history import JointHistory
 from .mission import GiveUp, Steps
 from .paper_servo import PaperServo
 from .pose_servo import PoseServo

@@ -25,6 +25,7 @@ COMMAND_MODULES = (
     "hardware",
     "model",
     "calibrate",
+    "trajectory",
 )
 
 _REPEAT_GRACE_S = 2.0

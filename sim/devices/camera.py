@@ -9,7 +9,7 @@ from ...core.arrays import Image, Pose
 from ...core.messages import Frame
 from ...core.pose import from_rotvec, pose
 from ...core.randomness import stream
-from ..render.renderer import Renderer, Sensor
+from ..render.renderer import Picture, Renderer, Sensor
 from ..rig import SimDevice
 from ..settings import CameraSettings
 from ..world import World
@@ -64,6 +64,9 @@ class SimCamera(SimDevice):
         return self._world.pose_of(self.link) @ self.X_LC
 
     def expose(self, index: int) -> Image:
+        return self.picture(index).rgb
+
+    def picture(self, index: int, *, depth: bool = False) -> Picture:
         """Frame number `index`. Its noise depends on that alone, so extra looks change no run."""
         world = self._world
         return self._renderer.draw(
@@ -72,7 +75,8 @@ class SimCamera(SimDevice):
             self.pose(),
             world.lighting,
             noise_seed=self._noise_key + index,
-        ).rgb
+            depth=depth,
+        )
 
     def sample(self, captured_ns: int, delivered_ns: int) -> Frame:
         rgb = self.expose(self.ticker.index)
