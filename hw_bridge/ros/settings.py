@@ -67,7 +67,7 @@ class RosMagnetSettings(RosSettings):
     """Gives that `Bool` back. Without it, the magnet is taken to be as last commanded."""
 
 
-class RosCameraSettings(RosSettings, CameraSettings):
+class RosCameraSettings(CameraSettings, RosSettings):
     driver_class = "twinyard.hw_bridge.ros.camera:RosCamera"
     emulator_class = "twinyard.hw_bridge.ros.emulator:RosCameraEmulator"
 

@@ -62,7 +62,7 @@ class UrDriver(Driver):
             plausible = all(abs(angle) < 1e3 for angle in message.position_rad)
             if not plausible or not math.isfinite(sum(message.wrench)):
                 raise DeviceError("its data is garbled")
-            self._state = message
+            self._state, self.commands_sent = message, message.commands_sent
             stamps = self._stamps_from(message.stamp_ns, message.arrived_ns)
             self._deliver(self._reading(message, *stamps))
         elif isinstance(message, Ready):

@@ -56,6 +56,7 @@ class State:
     safety_mode: int
     program_state: int
     speed_slider: float
+    commands_sent: int  # So far, in case the worker never says its last word.
 
     @property
     def trouble(self) -> str | None:

@@ -93,12 +93,16 @@ class Follower:
 class Worker:
     def __init__(self, watch: Watch, pipe: Pipe) -> None:
         self.follower: Follower | None = None
-        self.switched = 0
+        self._switched = 0
         self._host, self._pipe = watch.host, pipe
         self._outputs: Any = None
         self._state: State | None = None
         with or_die(CONNECT_S):
             self._receiver = RTDEReceiveInterface(watch.host, watch.rate_hz, FIELDS.split())
+
+    @property
+    def commands_sent(self) -> int:
+        return self._switched + (self.follower.sent if self.follower else 0)
 
     def run(self, orders: queue.SimpleQueue[object]) -> None:
         """Until the driver has gone, and the points that it left have been played."""
@@ -122,7 +126,7 @@ class Worker:
             with or_die(PARTING_S):
                 write = getattr(self._outputs, f"set{order.bank.capitalize()}DigitalOut")
                 write(order.output, order.high)
-            self.switched += 1
+            self._switched += 1
         elif isinstance(order, Servo):
             with or_die(UPLOAD_S):
                 self.follower = Follower(self._host, order)
@@ -152,6 +156,7 @@ class Worker:
                 safety_mode=receiver.getSafetyMode(),
                 program_state=receiver.getRuntimeState(),
                 speed_slider=receiver.getTargetSpeedFraction(),
+                commands_sent=self.commands_sent,
             )
             self._pipe.send(self._state)
         return self._state
@@ -170,9 +175,8 @@ def main() -> None:
     except Exception as error:  # ur-rtde raises several kinds.
         reason = " ".join(str(error).split())
     follower = worker and worker.follower
-    sent = (worker.switched if worker else 0) + (follower.sent if follower else 0)
     with or_die(PARTING_S), suppress(Exception):
-        pipe.send(Ended(sent, reason))
+        pipe.send(Ended(worker.commands_sent if worker else 0, reason))
         if follower:
             follower.give_up_control()
         pipe.close()

@@ -87,8 +87,8 @@ class EmulatedRig:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        self._entries = {
-            name: self._call(emulator.start(twin.devices[name].sample(0, 0)))
+        self._entries = {  # Sampled just after the twin's own first, as some divide by the gap.
+            name: self._call(emulator.start(twin.devices[name].sample(1, 1)))
             for name, emulator in self._emulators.items()
         }
 

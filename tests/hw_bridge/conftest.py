@@ -1,6 +1,7 @@
 import asyncio
 import io
 import json
+import random
 import threading
 import time
 
@@ -9,7 +10,9 @@ import pytest
 
 from twinyard.core.kinematics import ArmJoint, SerialArm
 from twinyard.core.pose import pose
+from twinyard.hw_bridge.driver_rig import bring_up
 from twinyard.hw_bridge.emulator import Network, Station
+from twinyard.hw_bridge.rig_file import DRIVERS
 
 
 @pytest.fixture(scope="session")
@@ -35,13 +38,38 @@ class Bench:
 
     def __init__(self, arm):
         self.network = Network(log=io.StringIO())
-        self._arm, self._start_ns = arm, time.monotonic_ns()
+        self.arm, self.lens, self.emulators = arm, None, {}
+        self._start_ns = time.monotonic_ns()
+        self._drivers = []
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
 
     def clock(self):
         return time.monotonic_ns() - self._start_ns
+
+    def stamps(self):
+        now_ns = self.clock()
+        return {"captured_ns": now_ns, "delivered_ns": now_ns}
+
+    def driver(self, entry, **changes):
+        """Not yet connected; closed with the bench."""
+        self._drivers.append(DRIVERS[entry["driver"]](**entry | changes).build())
+        return self._drivers[-1]
+
+    def armed(self, entry, **changes):
+        driver = self.driver(entry, **changes)
+        bring_up(driver)
+        driver.check_ready()
+        driver.arm()
+        return driver
+
+    def keep_sending(self, driver, command, until, timeout_s=5.0):
+        deadline = time.monotonic() + timeout_s
+        while not until():
+            assert time.monotonic() < deadline, f"it never came about ({driver.fault})"
+            driver.write(command, time.monotonic_ns())
+            time.sleep(0.02)
 
     def serve(self, emulator_class, name, reading, **options):
         """Returns the emulator and its rig file entry. `reading` takes the emulator, or None."""
@@ -51,10 +79,12 @@ class Bench:
             clock=self.clock,
             rate_hz=40.0,
             latency_s=0.0,
-            arm=self._arm,
+            arm=self.arm,
+            lens=self.lens,
+            emulators=self.emulators,
             options=options,
         )
-        emulator = emulator_class(station)
+        emulator = self.emulators[name] = emulator_class(station)
         entry = self._run(emulator.start(reading(None))).result()
 
         async def publish():
@@ -83,7 +113,11 @@ class Bench:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
+        for driver in self._drivers:
+            driver.close()
         self._run(end()).result()
+        for emulator in self.emulators.values():
+            emulator.close()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
@@ -108,3 +142,26 @@ def eventually():
             time.sleep(0.01)
 
     return wait
+
+
+@pytest.fixture(scope="session")
+def mutations():
+    """Seeded damage to good bytes: flips, cuts, insertions, and plain noise."""
+
+    def damage(good, count):
+        draws = random.Random(len(good))
+        for _ in range(count):
+            data, at = bytearray(good), draws.randrange(min(len(good), draws.choice([80, 1 << 20])))
+            match draws.randrange(4):
+                case 0:
+                    data[at] ^= draws.randrange(1, 256)
+                case 1:
+                    del data[at : at + draws.choice([1, 7, 1 << 20])]
+                case 2:
+                    data[at:at] = draws.randbytes(draws.randint(1, 9))
+                case 3:
+                    data[at:] = draws.randbytes(draws.randint(1, 200))
+            if data != good:
+                yield bytes(data)
+
+    return damage
