@@ -18,7 +18,7 @@ class Resampler:
             return
         pixels = np.stack(np.meshgrid(np.arange(ideal.width), np.arange(ideal.height)), axis=-1)
         sources = np.nan_to_num(real.project(ideal.rays(pixels)), nan=-9.0).clip(-9, 1e4)
-        self.map: NDArray[np.float32] = sources.astype(np.float32)
+        self.maps = sources[..., 0].astype(np.float32), sources[..., 1].astype(np.float32)
         inside = (sources >= -0.5) & (sources <= (real.width - 0.5, real.height - 0.5))
         if (cover := inside.all(axis=-1).mean()) < LEAST_COVER:
             raise DeviceError(
@@ -32,10 +32,10 @@ class Resampler:
         if self._same:
             return image
         smooth = cv2.GaussianBlur(image, (0, 0), self._blur_px) if self._blur_px else image
-        return np.asarray(cv2.remap(smooth, self.map, np.empty(0), cv2.INTER_LINEAR), np.uint8)
+        return np.asarray(cv2.remap(smooth, *self.maps, cv2.INTER_LINEAR), np.uint8)
 
     def depth(self, depth_m: NDArray[np.float32]) -> NDArray[np.float32]:
         """The nearest sample, since a blend across an edge or a hole lies on no surface."""
         if self._same:
             return depth_m
-        return np.asarray(cv2.remap(depth_m, self.map, np.empty(0), cv2.INTER_NEAREST), np.float32)
+        return np.asarray(cv2.remap(depth_m, *self.maps, cv2.INTER_NEAREST), np.float32)

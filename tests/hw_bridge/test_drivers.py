@@ -244,7 +244,7 @@ def test_undistortion_looks_where_opencv_projects():
     calibration = {"lens": lens | {"ideal_focal_px": 640}}
     settings = DRIVERS["opencv"](driver="opencv", source=0, calibration=calibration)
     real = settings.measured_lens
-    columns, rows = Resampler(real, settings.ideal_lens(real)).map.transpose(2, 0, 1)
+    columns, rows = Resampler(real, settings.ideal_lens(real)).maps
     ray = np.array([[(600 - 319.5) / 640, (50 - 239.5) / 640, 1.0]])
     K = np.array([[500.0, 0, 330], [0, 510, 230], [0, 0, 1]])
     pixel, _ = cv2.projectPoints(ray, np.zeros(3), np.zeros(3), K, np.array(lens["distortion"]))
