@@ -85,6 +85,7 @@ class TensorFlowFace:
                 specs = endpoint.signature.inputs
                 inputs = {s.name: numbers(s.name, s.dtype, columns.pop(s.name)) for s in specs}
                 outputs = await service.infer(endpoint, inputs)
+            result: Any
             if len(outputs) == 1:
                 (result,) = outputs.values()
             else:

@@ -1,8 +1,7 @@
 """`model dataset`, `model train`, `prune`, `evaluate`, `publish` and `serve`."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -12,19 +11,14 @@ import typer
 from ...core.errors import InputError
 from ...perception.pruning_goal import PruningGoal
 from ...perception.serving.settings import ServerSettings, read_policies
-from . import part
+from . import part, photographs
+from .model_options import Data, Effort, Name, NewFolder, Seed, Weights, progress_bars, show
 from .options import AsJson
-from .output import print_json
 
 app = typer.Typer(name="model", help="Rebuild, judge and serve the networks.", no_args_is_help=True)
 app.add_typer(part.app)
+app.add_typer(photographs.app)
 
-Name = Annotated[str, typer.Argument(metavar="MODEL", help="Such as nozzle, or a part's file.")]
-Data = Annotated[Path, typer.Option(metavar="DIR", help="A folder made by `model dataset`.")]
-NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="N")]
-Effort = Annotated[float, typer.Option(min=0, max=100, help="Multiplies the steps.")]
-Weights = Annotated[Path | None, typer.Option(metavar="DIR", help="In place of the shipped model.")]
 PublishTo = Annotated[
     Path | None,
     typer.Option("--publish", metavar="REPOSITORY", help="Publish it, if no worse on --test."),
@@ -49,9 +43,9 @@ def dataset(
     """Render frames and label them from the simulator's truth, in COCO format."""
     from ...scenarios.models import make_dataset
 
-    with _progress() as progress:
+    with progress_bars() as progress:
         make_dataset(name, out, frames=frames, seed=seed, progress=progress)
-    _show({"model": name, "frames": frames, "folder": out}, as_json)
+    show({"model": name, "frames": frames, "folder": out}, as_json)
 
 
 @app.command()
@@ -69,7 +63,7 @@ def train(
     from ...scenarios.models import train_model
 
     _check_publishing(name, data, repository, test)
-    with _progress() as progress:
+    with progress_bars() as progress:
         train_model(name, data, out, effort=effort, seed=seed, progress=progress)
     _publish_and_show(name, out, repository, test, {"folder": out}, as_json)
 
@@ -100,7 +94,7 @@ def prune(
 
     goal = PruningGoal(saving=saving, sparsity=sparsity, energy=energy)
     _check_publishing(name, data, repository, test)
-    with _progress() as progress:
+    with progress_bars() as progress:
         sizes = prune_model(
             name, data, weights, out, goal=goal, effort=effort, seed=seed, progress=progress
         )
@@ -117,9 +111,9 @@ def evaluate(
     """Score a model on labelled frames."""
     from ...scenarios.models import evaluate_model
 
-    with _progress() as progress:
+    with progress_bars() as progress:
         scores = evaluate_model(name, data, weights, progress=progress)
-    _show({"model": name, **scores}, as_json)
+    show({"model": name, **scores}, as_json)
 
 
 @app.command()
@@ -185,7 +179,7 @@ def serve(
         stall_s=stall_s,
     )
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%F %T", level=logging.INFO)
-    serve_models(repository, settings, on_ready=lambda addresses: _show(addresses, as_json))
+    serve_models(repository, settings, on_ready=lambda addresses: show(addresses, as_json))
 
 
 def _check_publishing(name: str, data: Path, repository: Path | None, test: Path | None) -> None:
@@ -214,38 +208,13 @@ def _publish_and_show(
     from ...scenarios.serving import publish_model
 
     if repository is None:
-        _show({"model": name, **result}, as_json)
+        show({"model": name, **result}, as_json)
         return
-    with _progress() as progress:
+    with progress_bars() as progress:
         outcome = publish_model(
             name, repository, weights, test, served_as=served_as, progress=progress
         )
-    _show({"model": name, **result, **asdict(outcome)}, as_json)
+    show({"model": name, **result, **asdict(outcome)}, as_json)
     if not outcome.published:
         typer.echo(f"not published: it scores below version {outcome.current_version}", err=True)
         raise typer.Exit(1)
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[str, int], None]]:
-    from rich.console import Console
-    from rich.progress import Progress, TaskID
-
-    jobs: dict[str, TaskID] = {}
-
-    def advance(job: str, total: int) -> None:
-        if job not in jobs:
-            jobs[job] = bars.add_task(job, total=total)
-        bars.advance(jobs[job])
-
-    console = Console(stderr=True)
-    with Progress(console=console, disable=not console.is_terminal) as bars:
-        yield advance
-
-
-def _show(result: dict[str, object], as_json: bool) -> None:
-    if as_json:
-        print_json(result)
-        return
-    for key, value in result.items():
-        print(f"{key}: {value:.4g}" if isinstance(value, float) else f"{key}: {value}")
