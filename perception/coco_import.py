@@ -4,6 +4,8 @@ import os
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import Annotated
 
@@ -125,7 +127,7 @@ def _find(name: str, files: Mapping[str, list[Path]], where: str, root: Path) ->
     by_match = defaultdict(list)
     for path in files.get(wanted[0], ()):
         have = _parts(str(path.relative_to(root)))
-        shared = len(os.path.commonprefix([have, wanted]))
+        shared = sum(takewhile(bool, map(eq, have, wanted)))
         by_match[shared, shared == len(have)].append(path)
     if not by_match:
         raise InputError(f"{where}: {name} is not under {root}; name its folder with --images")
