@@ -12,6 +12,7 @@ from ...assets.bricks import datasheet as sheet
 from ...assets.bricks.kinematics import ARM, wrist_camera_pose
 from ...core.arrays import Array, Pose
 from ...core.clock import to_ns, to_s
+from ...core.joint_history import JointHistory
 from ...core.level_pose import LevelPose
 from ...core.messages import (
     GUARD,
@@ -32,7 +33,6 @@ from ...core.pose import pose
 from ...perception.bricks.messages import BrickSightings
 from ...perception.bricks.site_messages import LoadCheck, MatEdges
 from ..arm_motion import ArmMotion
-from ..joint_history import JointHistory
 from ..mission import GiveUp, Steps
 from ..odometry_history import OdometryHistory
 from .settings import BricksSettings
