@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...core.arrays import Array
 from ...core.clock import to_s
 from ...core.level_pose import LevelPose
 from ...core.navigation_messages import ObstacleScan
@@ -14,8 +13,7 @@ from .occupancy import Places, rays_of
 _GAP_M, _WIDEST_M = 0.35, 1.0
 _SLOWEST_M_S, _FASTEST_M_S = 0.3, 2.5
 _SHORTEST_S, _LONGEST_S = 0.35, 1.0  # Of the track that a velocity is taken from.
-_KEPT_S = 1.0  # After it was last seen.
-_HORIZON_S = np.linspace(0, 3.0, 13)
+_KEPT_S = 1.5  # After it was last seen.
 
 
 @dataclass
@@ -53,10 +51,11 @@ class Movers:
             self._tracks.append(track)
         self._tracks += waiting
 
-    def swept(self, now_ns: int, ahead_s: Array = _HORIZON_S) -> Places:
+    def swept(self, now_ns: int, ahead_s: float) -> Places:
         """The ground that they will cross in the next seconds, if they keep on."""
         moving = [each for each in self._tracks if abs(each.velocity) > _SLOWEST_M_S]
-        ways = [each.at(to_s(now_ns)) + each.velocity * ahead_s for each in moving]
+        times_s = np.arange(0, ahead_s + 0.1, 0.25)
+        ways = [each.at(to_s(now_ns)) + each.velocity * times_s for each in moving]
         return np.array(ways, complex).ravel()
 
 

@@ -25,7 +25,7 @@ _IN_SIGHT_RAD = 0.45  # Of the way ahead, from the camera's axis.
 _BLIND_M_S, _CREEP_M_S = 0.5, 0.2  # Over ground seen earlier, and up to ground never seen.
 _LAST_TURN_M = 2.0  # Within this of the goal, the base may turn to its final heading.
 _HALF_WIDTH_M = 0.35
-_MOVER_M = 0.45  # Kept between the footprint and the line that someone walks.
+_MOVER_M, _FORESIGHT_S = 0.6, 3.0  # Kept between the footprint and where someone will walk.
 _STEERING_PER_S = 1.5
 
 
@@ -61,7 +61,7 @@ class Navigator:
     def observe(self, scan: ObstacleScan, X_MB: LevelPose) -> None:
         """`X_MB` is the pose when the scan was taken."""
         self._movers.observe(scan, X_MB)
-        self.map.observe(scan, X_MB, self._movers.swept(scan.captured_ns, np.zeros(1)))
+        self.map.observe(scan, X_MB, self._movers.swept(scan.captured_ns, 0.0))
         self._has_news = True
 
     def set_known(self, name: str, X_MK: LevelPose, size_m: tuple[float, float]) -> None:
@@ -147,7 +147,7 @@ class Navigator:
             self._set_speeds(path, now_ns)
 
     def _cost(self, path: Places) -> float:
-        return len(path) * STEP_M + 5 * abs(complex(path[-1]) - self._goal)
+        return len(path) * STEP_M + 2 * abs(complex(path[-1]) - self._goal)
 
     def _set_speeds(self, path: Places, now_ns: int) -> None:
         acceleration = _RESERVE * self.limits.acceleration_m_s2
@@ -158,9 +158,11 @@ class Navigator:
             speeds[1:-1], np.sqrt(acceleration / (bends + 1e-9)).clip(_CREEP_M_S)
         )
         speeds[-1] = 0.0
-        crossed = clearances(path, self._movers.swept(now_ns)) < self._radius_m + _MOVER_M
-        if not crossed[0]:  # Once on someone's line, the base had better leave it.
-            speeds[crossed] = 0.0
+        # The base gives way to what moves. Once on its line, it may still move off it.
+        for ahead_s in (0.0, _FORESIGHT_S):
+            room = clearances(path, self._movers.swept(now_ns, ahead_s))
+            if not ahead_s or room[0] > self._radius_m:
+                speeds[room < min(self._radius_m + _MOVER_M, room[0])] = 0.0
         self._speeds = _brakeable(speeds, acceleration)
         along = np.append(steps, steps[-1]) / np.abs(np.append(steps, steps[-1]))
         front = path + along * _HALF_WIDTH_M

@@ -13,7 +13,8 @@ from ...core.navigation_messages import ObstacleScan
 Places: TypeAlias = NDArray[np.complex128]
 
 CELL_M = 0.1
-_PASSING_S, _PASSING_M = 2.0, 0.5  # How long the cells round a moving thing stay taken.
+_MOVER_M = 0.5  # Hits this near to a moving thing are its own.
+_BEHIND_M = np.array((0.0, 0.2))  # Only the face of a thing is seen, but it has a back too.
 _KEPT_M = 30.0  # From the base.
 _BLIND_M = 0.45  # Nearer than this, a low thing is under the camera's view.
 _SEEN_CELLS = 640  # The side of the record of seen ground, which follows the base.
@@ -21,11 +22,11 @@ _OWN_GROUND_M = 0.5
 
 
 class OccupancyMap:
-    """A cell stays taken until a scan sees through it, unless what took it was moving."""
+    """A cell stays taken until a scan sees through it. What moves is left out."""
 
     def __init__(self) -> None:
         self._cells: Places = np.empty(0, complex)  # In cells, so whole numbers.
-        self._last_s, self._until_s = np.empty(0), np.empty(0)
+        self._last_s = np.empty(0)
         self._known: dict[str, tuple[LevelPose, tuple[float, float]]] = {}
         self._outlines: dict[str, Places] = {}
         self._seen = np.zeros((_SEEN_CELLS, _SEEN_CELLS), np.uint8)
@@ -61,13 +62,12 @@ class OccupancyMap:
         )
         clear_to = np.interp(bearings, scan.bearings_rad, 0.96 * free - CELL_M, left=0, right=0)
         seen_through = (abs(offsets) < clear_to) & (abs(offsets) > _BLIND_M)
-        found = np.unique(np.round((camera + rays * scan.hit_m)[scan.hit_m > 0] / CELL_M))
-        stale = (now_s > self._until_s) | (abs(offsets) > _KEPT_M) | np.isin(self._cells, found)
-        self._keep(~(stale | seen_through))
-        passing = (np.abs(found[:, None] * CELL_M - movers) < _PASSING_M).any(axis=1)
+        faces = (camera + rays * scan.hit_m)[:, None]
+        standing = (scan.hit_m > 0) & (np.abs(faces - movers) > _MOVER_M).all(axis=1)
+        found = np.unique(np.round((faces + rays[:, None] * _BEHIND_M)[standing] / CELL_M))
+        self._keep(~(seen_through | (abs(offsets) > _KEPT_M) | np.isin(self._cells, found)))
         self._cells = np.append(self._cells, found)
         self._last_s = np.append(self._last_s, np.full(len(found), now_s))
-        self._until_s = np.append(self._until_s, np.where(passing, now_s + _PASSING_S, np.inf))
 
         if abs(X_MB.xy - self._seen_middle) > 0.35 * _SEEN_CELLS * CELL_M:
             self._seen[:], self._seen_middle = 0, X_MB.xy
@@ -89,8 +89,7 @@ class OccupancyMap:
         return np.asarray(np.rint(cells + _SEEN_CELLS / 2).clip(0, _SEEN_CELLS - 1), np.int32)
 
     def _keep(self, kept: NDArray[np.bool_]) -> None:
-        self._cells = self._cells[kept]
-        self._last_s, self._until_s = self._last_s[kept], self._until_s[kept]
+        self._cells, self._last_s = self._cells[kept], self._last_s[kept]
 
 
 def rays_of(scan: ObstacleScan, X_MB: LevelPose) -> tuple[complex, Places]:

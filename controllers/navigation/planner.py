@@ -33,7 +33,8 @@ def plan(obstacles: Places, start: complex, goal: complex, radius_m: float) -> P
     free = grid.places[grid.room >= needed]
     if not len(free):
         return None
-    last = grid.cell_of(free[np.abs(free - goal).argmin()])
+    # The near side is favoured: the far side only seems free, since it has not been seen.
+    last = grid.cell_of(free[(np.abs(free - goal) + 0.5 * np.abs(free - start)).argmin()])
     cells = _search(grid.room, grid.cell_of(start), last, needed)
     if not len(cells):
         return None

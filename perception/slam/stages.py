@@ -1,7 +1,6 @@
 """SLAM as perception stages. Frames: M map, B base, C camera."""
 
 import math
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -12,6 +11,7 @@ import numpy as np
 
 from ...core.arrays import Array, Pose
 from ...core.clock import NS_PER_S, to_ns
+from ...core.joint_history import JointHistory
 from ...core.lens import Lens
 from ...core.level_matrix import lifted, on_floor
 from ...core.messages import Frame, Inbox, JointState, Request
@@ -21,6 +21,7 @@ from ..depth import depth_of
 from .alignment import Belief, spreads
 from .dead_reckoning import DeadReckoning
 from .features import FeatureFinder, Features
+from .kernels import Indices
 from .pose_graph import BOUNCE_M, TILT_RAD
 from .rgbd_slam import RgbdSlam
 
@@ -31,7 +32,7 @@ _LONGEST_GUESS_S = 0.5
 _LOOK_EVERY_M, _LOOK_EVERY_RAD = 0.25, 0.2  # Wheels and gyro need no help over less.
 _WEAK_VIEW = 40  # With fewer inliers, the arm's camera is asked too.
 _STALE_NS = to_ns(0.25)
-_STEADY_RAD_S = 0.3  # Faster joints blur the arm's camera, and magnify errors of timing.
+_BLUR_NS, _STEADY_RAD = to_ns(0.04), 0.025  # A faster arm blurs, and magnifies errors of timing.
 _ON_FLOOR = np.ix_((2, 3, 4), (2, 3, 4))  # Yaw, x and y in a twist's covariance.
 
 
@@ -112,7 +113,7 @@ class FusedSlamStage:
         self._finder, self._X_BC, self._wrist = FeatureFinder(lens), X_BC, wrist
         self._wrist_finder = FeatureFinder(wrist.lens if wrist else lens)
         self._wrist_frame: Frame | None = None
-        self._joints: deque[JointState] = deque(maxlen=200)
+        self._joints = JointHistory()
         self._unseen = math.inf  # The motion since the last look, where 1 calls for another.
         self._points_px = np.empty((0, 2))
         self._tracking = False
@@ -123,7 +124,7 @@ class FusedSlamStage:
         for device in self.listens_to[2:]:
             for reading in readings.get(device, ()):
                 if isinstance(reading, JointState):
-                    self._joints.append(reading)
+                    self._joints.add(reading)
                 elif isinstance(reading, Frame):
                     self._wrist_frame = reading
 
@@ -144,16 +145,17 @@ class FusedSlamStage:
         wrist, other = self._wrist, self._wrist_frame
         if len(self._points_px) >= _WEAK_VIEW or wrist is None or other is None:
             return
-        self._wrist_frame, joints = None, self._joints_at(other.captured_ns)
-        if joints is None or joints[1] > _STEADY_RAD_S:
+        self._wrist_frame, then_ns, joints = None, other.captured_ns, self._joints
+        if not joints or abs(then_ns - frame.captured_ns) > _STALE_NS:
             return
-        if abs(other.captured_ns - frame.captured_ns) <= _STALE_NS:
-            X_BC = wrist.X_BC(joints[0])
+        swing = joints.at(then_ns + _BLUR_NS) - joints.at(then_ns - _BLUR_NS)
+        if np.abs(swing).max() <= _STEADY_RAD:
+            X_BC = wrist.X_BC(joints.at(then_ns))
             features = self._without_load(self._wrist_finder.find(other), X_BC, other)
-            then = lifted(self.reckoning.between(frame.captured_ns, other.captured_ns))
+            then = lifted(self.reckoning.between(frame.captured_ns, then_ns))
             self._tracking |= len(self._see(features, then @ X_BC, wrist.camera)) > 0
 
-    def _see(self, features: Features, X_BC: Pose, camera: str) -> np.ndarray:
+    def _see(self, features: Features, X_BC: Pose, camera: str) -> Indices:
         """Tilt and height come afresh from each view: the base rocks, but it keeps to the floor."""
         body = self.slam.body
         covariance = np.diag((TILT_RAD**2, TILT_RAD**2, 0, 0, 0, BOUNCE_M**2))
@@ -162,23 +164,11 @@ class FusedSlamStage:
         return self.slam.see(features, X_BC, camera)
 
     def _without_load(self, features: Features, X_BC: Pose, frame: Frame) -> Features:
-        joints = self._joints_at(frame.captured_ns)
-        if self._wrist is None or joints is None:
+        if self._wrist is None or not self._joints:
             return features
-        offsets = transform(X_BC, features.positions()) - self._wrist.X_BC(joints[0])[:3, 3]
+        wrist_B = self._wrist.X_BC(self._joints.at(frame.captured_ns))[:3, 3]
+        offsets = transform(X_BC, features.positions()) - wrist_B
         return features.only(np.linalg.norm(offsets, axis=1) > self._wrist.reach_m)
-
-    def _joints_at(self, time_ns: int) -> tuple[Array, float] | None:
-        """The angles, and the fastest joint's speed, if readings surround that time."""
-        later = None
-        for reading in reversed(self._joints):
-            if later is not None and reading.captured_ns <= time_ns < later.captured_ns:
-                lasted = later.captured_ns - reading.captured_ns
-                rates = (later.position_rad - reading.position_rad) / lasted
-                angles = reading.position_rad + rates * (time_ns - reading.captured_ns)
-                return angles, float(np.abs(rates).max()) * NS_PER_S
-            later = reading
-        return None
 
 
 def _report(

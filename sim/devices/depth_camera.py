@@ -67,15 +67,8 @@ class SimDepthCamera(SimCamera):
         return DepthSensor(self.lens, self._settings)
 
     def sample(self, captured_ns: int, delivered_ns: int) -> Frame:
-        world, seed = self._world, self._noise_key + self.ticker.index
-        picture = self._renderer.draw(
-            world.scene,
-            world.node_poses(),
-            self.pose(),
-            world.lighting,
-            noise_seed=seed,
-            depth=True,
-        )
+        picture = self.picture(self.ticker.index, depth=True)
+        seed = self._noise_key + self.ticker.index
         assert picture.depth_m is not None
         return Frame(
             captured_ns=captured_ns,
