@@ -64,6 +64,7 @@ class MapRecorder:
         self._left: tuple[str, float, LevelPose] | None = None  # The last landmark, as last seen.
         self._pending: tuple[str, _Key, Image, Template] | None = None
         self.frame: Frame | None = None
+        self.found_edges = False  # Of the newest landmark. Histograms alone need them.
 
     def knows(self, name: str) -> bool:
         return name in self._known
@@ -104,6 +105,7 @@ class MapRecorder:
             r for r in regions if cv2.pointPolygonTest(r.astype(np.float32), centre, False) > 0
         )
         template = Template(key.view, next(around, middle))
+        self.found_edges = template.corners is not middle
         if template.contrast < _LEAST_CONTRAST:
             raise InputError("there is nothing to recognise in the middle of the view")
         for other, known in self._known.items():

@@ -155,6 +155,8 @@ The way between two marks becomes a manoeuvre, in that direction only."""
                 raise
             yield from self._flight.move(place)
         reply = f"marked {name}: {abs(recorder.landmark(name).centre):.2f} m away"
+        if is_new and not recorder.found_edges:
+            reply += ", by the middle of the view, since no whole picture stands out there"
         if manoeuvre is not None:
             length_m, blind_m = sum(manoeuvre.leg_lengths_m), manoeuvre.blind_m
             reply += f"; {length_m:.1f} m from {manoeuvre.source}, {blind_m:.1f} m of it blind"

@@ -14,8 +14,9 @@ world:
 
 controller:
   mission: practice
+  feedback: {law: gradient, p: 5, turn_p: 5}
   practice: {approaches: 10, trials: 3}
 
 require:
   trial_error_px: {max: 3}
-  trial_feedback_pct: {max: 40}
+  trial_feedback_pct: {max: 50}

@@ -79,6 +79,7 @@ class ArrivalScorer:
         self._bodies = [truth.world.handles[name].body for name in ("drone", "building")]
         self._ticker = Ticker(_SAMPLE_RATE_HZ)
         self._arrival: Metrics = {}
+        self._emulated, self._phase = False, drone.phase
         self._false_arrivals = self._collisions = 0
         self._struck_ns = -_ONE_STRIKE_NS
         self._clearance_m = _NEAR_M
@@ -91,7 +92,10 @@ class ArrivalScorer:
             self._claimed = self._names[int(index)]
             place = self._poses.get(self._claimed)
             self._false_arrivals += place is None or pose.distance(place) > _ELSEWHERE_M
-        if tick.decision.state == "arrived" and not self._arrival:
+        # An emulator hears no announcement, so there the start of a landing stands for one.
+        self._emulated, phase = tick.decision.state == "emulated", self._drone.phase
+        lands, self._phase = (self._phase, phase) == ("flying", "landing"), phase
+        if (tick.decision.state == "arrived" and not self._arrival) or (self._emulated and lands):
             goal = self._poses.get(self._claimed, self._goal)  # An operator may have changed it.
             distance, angle = pose.distance(goal), pose.angle(goal)
             self._arrival = {
@@ -126,7 +130,7 @@ class ArrivalScorer:
     def metrics(self) -> Metrics:
         return {
             "arrived": False,
-            "false_arrivals": self._false_arrivals,
+            "false_arrivals": None if self._emulated else self._false_arrivals,
             "collisions": self._collisions,
             "clearance_mm": 1e3 * self._clearance_m,
             **self._arrival,
