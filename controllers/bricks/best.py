@@ -20,10 +20,11 @@ from .builder import Builder, gazing
 from .driving import back_out, shuffle, steer
 from .laying import Layer
 from .piles import Known, Piles
+from .registration import register
 from .robot import BRICKS, LOAD, OBSTACLES, SLAM, Robot
 from .wall import STANDOFF_M, STATION_M, backed_off, facing, long_side
 
-_EMPTY_RADIUS_M = 0.55
+_EMPTY_RADIUS_M = 0.7  # The magnet reaches past the chassis when the camera looks ahead.
 _PEER_FROM_M = 2.0  # A brick whose plate has not yet shown is looked at from here.
 _WATCH_WITHIN_M = 5.0  # Farther from known bricks than this, the network rests.
 _EXPLORE_M, _EXPLORE_SPOTS = 4.0, 6
@@ -40,6 +41,7 @@ class BestBuilder(Builder):
         self._navigator = Navigator(self._limits())
         self._carried: Color | None = None
         self._docked = False
+        self._astray = False  # The wall was not where the map had it.
 
     def build(self) -> Steps[None]:
         """Between any two periods of the mission, the maps take in what was seen."""
@@ -66,6 +68,7 @@ class BestBuilder(Builder):
                 except GiveUp as setback:
                     if setback.reason in _FATAL or attempt == robot.settings.best.attempts:
                         raise
+                    self._astray = setback.reason == "wall_not_found"
                     robot.stop_arm()
         robot.fold(CARRY)
 
@@ -75,6 +78,8 @@ class BestBuilder(Builder):
         if self._carried is None:
             yield from self._fetch(color)
         try:
+            if self._astray:
+                yield from self._find_wall()
             yield from self._watching_load(self._carry(slot))
             yield from self._layer.place(slot)
         finally:
@@ -201,6 +206,22 @@ class BestBuilder(Builder):
         self._docked = True
         self._layer.take_aim(slot, station.inverse() @ wall.X_ML)
         yield from shuffle(robot, robot.X_MO.inverse() @ station, "carry")
+
+    def _find_wall(self) -> Steps[None]:
+        """From farther back the camera takes in much more of the mat, and of the bricks on it."""
+        robot, wall = self.robot, self.wall
+        yield from self._undock("recover", CARRY)
+        yield from back_out(robot, 0.5, "recover")
+        robot.watch()
+        for pan_rad in (0.0, 0.6, -0.6):
+            robot.fold(gazing(LevelPose(complex(1.8))) + (pan_rad, 0, 0, 0, 0, 0))
+            look = yield from handling.steady_look(robot, "recover")
+            found = register(look, wall, robot.X_MB.inverse() @ wall.X_ML)
+            if found.has_line:
+                wall.X_ML = robot.X_MB @ found.X_BL
+            if found.has_length:
+                break
+        self._astray = False
 
     def _watching_load(self, steps: Steps[None]) -> Steps[None]:
         robot = self.robot

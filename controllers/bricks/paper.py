@@ -11,9 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ...assets.bricks import datasheet as sheet
-from ...assets.bricks.brick import HEIGHT_M, Color
+from ...assets.bricks.brick import Color
 from ...assets.bricks.kinematics import CARRY, SEARCH
-from ...assets.ur5 import WRIST_1_M
 from ...core.clock import to_s
 from ...core.level_pose import LevelPose, wrapped
 from ...perception.bricks.messages import TrackBrick
@@ -29,12 +28,13 @@ from .wall import STANDOFF_M, STATION_M, backed_off, facing, long_side
 _WALL_M = 1.5  # A brick nearer than this to the wall's line is taken to be part of it.
 _FORWARD_GAIN, _SIDEWAYS_GAIN = 0.8, 1.5  # Per second; and m/s for each radian off the centre.
 _LOST_S = 2.0  # The wait for a brick to be found again, or for SLAM to relocalise.
-_IN_THE_WAY_M = (1.2, 0.5)  # Tracking also ends with any brick this near: ahead, and aside.
+_FRAMES = 4  # Averaged for a grasp, and for a placement.
+_IN_THE_WAY_M = (2.0, 0.7)  # Tracking also ends with any brick this near: ahead, and aside.
 _FATAL = ("arm_stuck", "no_frames", "magnet_dead", "magnet_stuck")
 
 
 class PaperBuilder(Builder):
-    """A trial that fails costs its brick: the next one goes for the same place in the wall."""
+    """It has one trial for each brick. After a failure, the next goes for the same place."""
 
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
@@ -55,42 +55,59 @@ class PaperBuilder(Builder):
             except GiveUp as failure:
                 if failure.reason in _FATAL:
                     raise
-                yield from self._abandon()
+                robot.stop_arm()
+                robot.requests = {}
         robot.fold(CARRY)
         if len(wall.laid) < len(wall.slots):
             raise GiveUp("bricks_lost")
 
     def _lay(self, slot: int) -> Steps[None]:
-        robot, color = self.robot, self.wall.slots[slot].color
-        yield from self._undock("search")
-        for tries_left in range(2, -1, -1):
-            request = yield from self._search(color)
-            if (yield from self._track(request)):
-                break
-            if not tries_left:
-                raise GiveUp("brick_lost")
-        yield from self._align(color)
-        robot.watch()
-        ahead = LevelPose(complex(STATION_M, WRIST_1_M), 2 * HEIGHT_M)
-        plate = yield from handling.find_plate(robot, color, ahead, 0.35, "align")
-        if plate is None:
-            raise GiveUp("plate_not_found")
-        handling.joints_for(plate.pose)
-        yield from handling.grasp(robot, plate.pose, "grasp")
-        yield from handling.lift(robot, "grasp")
+        robot = self.robot
+        if robot.magnet_on:
+            yield from self._relocalise()
+        else:
+            yield from self._fetch(self.wall.slots[slot].color)
         yield from self._place(slot)
 
-    def _abandon(self) -> Steps[None]:
-        """Comes to rest, and puts down what it holds, away from the wall."""
+    def _fetch(self, color: Color) -> Steps[None]:
         robot = self.robot
-        robot.stop_arm()
-        robot.requests = {}
-        yield from robot.until(lambda: robot.base_still, "recover", 20.0, "base_stuck")
-        if robot.magnet_on:
-            yield from self._undock("recover")
-            floor = LevelPose(complex(0.62, WRIST_1_M), HEIGHT_M, handling.ACROSS)
-            yield from handling.lay(robot, floor, "recover")
-            self._docked = True
+        yield from self._undock("search")
+        for _ in range(3):
+            request = yield from self._search(color)
+            if (tracked := (yield from self._track(request))) is not None:
+                break
+        else:
+            raise GiveUp("brick_lost")
+        X_OP = yield from self._align(color, tracked)
+        robot.watch()
+        expected = robot.X_OB.inverse() @ X_OP
+        plate = yield from handling.find_plate(robot, color, expected, 0.35, "align")
+        if plate is None:
+            raise GiveUp("plate_not_found")
+        pose = yield from self._averaged(plate.pose, "align")
+        handling.joints_for(pose)
+        yield from handling.grasp(robot, pose, "grasp")
+        yield from handling.lift(robot, "grasp")
+
+    def _relocalise(self) -> Steps[None]:
+        """With the last trial's brick still in hand, turns until SLAM knows the view."""
+        robot = self.robot
+        yield from self._undock("recover")
+        for _ in range(8):
+            if robot.fix is not None and robot.fix.status != "lost":
+                return
+            yield from shuffle(robot, robot.X_OB @ LevelPose(yaw=-math.pi / 4), "recover")
+
+    def _averaged(self, plate: LevelPose, state: str) -> Steps[LevelPose]:
+        """The holes in one frame's depth turn its principal axes by about a degree."""
+        offsets = [LevelPose()]
+        for _ in range(_FRAMES - 1):
+            view = (yield from handling.steady_look(self.robot, state)).view
+            offsets += [
+                plate.inverse() @ p.pose for p in view.plates if p.pose.distance(plate) < 0.03
+            ]
+        mean = np.mean([(each.xy, each.z, half_turns_off(each.yaw)) for each in offsets], axis=0)
+        return plate @ LevelPose(complex(mean[0]), float(mean[1].real), float(mean[2].real))
 
     def _undock(self, state: str) -> Steps[None]:
         self.robot.watch(SLAM)
@@ -116,17 +133,22 @@ class PaperBuilder(Builder):
         for _ in range(math.ceil(2 * math.tau / step)):
             view = (yield from handling.steady_look(robot, "search")).view
             bricks = view.sightings.bricks
-            if found := [index for index in self._loose(view) if bricks[index].color == color]:
-                return TrackBrick(captured_ns=view.sightings.captured_ns, index=found[0])
+            loose = self._loose(view)
+            if found := [index for index in loose if bricks[index].color == color]:
+                nearest = min(found, key=lambda index: abs(loose[index].xy))
+                return TrackBrick(captured_ns=view.sightings.captured_ns, index=nearest)
             yield from shuffle(robot, robot.X_OB @ LevelPose(yaw=-step), "search")
         raise GiveUp("bricks_missing")
 
-    def _track(self, request: TrackBrick) -> Steps[bool]:
-        """Sideways by the mask's offset in the image, and forward by its distance."""
+    def _track(self, request: TrackBrick) -> Steps[LevelPose | None]:
+        """Sideways by the mask's offset in the image, and forward by its distance.
+
+        Returns where the brick is, in O, or None if it was lost.
+        """
         robot, settings, lens = self.robot, self.robot.settings.paper, sheet.WRIST_LENS
         robot.watch(SLAM, BRICKS)
         robot.requests = {BRICKS: request}
-        velocity, seen_s, arrived = 0j, robot.running_s, False
+        velocity, seen_s, arrived = 0j, robot.running_s, None
         for _ in robot.within(120.0, "brick_lost"):
             for view in robot.views:
                 if (index := view.sightings.tracked) is None:
@@ -138,9 +160,9 @@ class PaperBuilder(Builder):
                 left_m = min(place.xy.real - settings.track_until_m, room_m)
                 off_rad = (lens.cx - seen.centroid_px[0]) / lens.fx
                 velocity = complex(_FORWARD_GAIN * max(left_m, 0.0), _SIDEWAYS_GAIN * off_rad)
-                arrived = left_m < 0.15 and abs(off_rad) < 0.15
+                arrived = view.X_OB @ place if left_m < 0.15 and abs(off_rad) < 0.25 else None
                 robot.fold(gazing(place))
-            if arrived or robot.running_s - seen_s > _LOST_S:
+            if arrived is not None or robot.running_s - seen_s > _LOST_S:
                 break
             top_m_s = settings.speed_m_s * robot.guard.speed_scale
             velocity /= max(1.0, abs(velocity) / top_m_s)
@@ -150,22 +172,31 @@ class PaperBuilder(Builder):
         robot.watch(SLAM)
         return arrived
 
-    def _align(self, color: Color) -> Steps[None]:
+    def _align(self, color: Color, X_OP: LevelPose) -> Steps[LevelPose]:
         """Once to stand square to the brick, and once more, with a better view, to close in."""
-        robot = self.robot
+        robot, assumed = self.robot, None
         for distance_m in STANDOFF_M, STATION_M:
-            for _ in range(3):
-                view = (yield from handling.steady_look(robot, "align")).view
-                if plates := [plate.pose for plate in view.plates if plate.color == color]:
-                    break
-            else:
-                raise GiveUp("plate_not_found")
-            here = yield from self._fix("align")
-            plate = here @ min(plates, key=lambda each: abs(each.xy - distance_m))
+            X_BP = yield from self._measure(color, robot.X_OB.inverse() @ X_OP, assumed is None)
+            X_OP, here = robot.X_OB @ X_BP, (yield from self._fix("align", assumed))
+            plate = here @ X_BP
             goal = facing(plate.xy, long_side(plate, here.xy), distance_m)
             robot.fold(gazing(goal.inverse() @ plate))
             self._docked = distance_m == STATION_M
-            yield from self._turn_drive_turn(goal, "align")
+            yield from self._turn_drive_turn(here, goal, "align")
+            assumed = goal
+        return X_OP
+
+    def _measure(self, color: Color, expected: LevelPose, roughly: bool) -> Steps[LevelPose]:
+        """A brick's plate. Seen along the row it may be hidden, but then others give the heading."""
+        for nearer_m in (0.0, 0.3, -0.3):
+            gaze = LevelPose(complex(min(abs(expected.xy), 2.2) - nearer_m), expected.z)
+            self.robot.fold(gazing(gaze))
+            plates = (yield from handling.steady_look(self.robot, "align")).view.plates
+            if same := [plate.pose for plate in plates if plate.color == color]:
+                return min(same, key=expected.distance)
+            if plates and roughly:
+                return expected._replace(yaw=min(plates, key=lambda p: abs(p.pose.xy)).pose.yaw)
+        raise GiveUp("plate_not_found")
 
     def _place(self, slot: int) -> Steps[None]:
         robot, wall = self.robot, self.wall
@@ -174,16 +205,13 @@ class PaperBuilder(Builder):
         # The previous brick; for the first of a layer, the one that it will rest on.
         references = wall.references(slot)
         laid = [each for each in references if each.slot is not None]
-        previous = [
-            each
-            for each in laid
-            if each.slot == slot - 1 and wall.slots[slot].x_m > each.point.xy.real
-        ]
-        reference = (previous or laid or references)[0]
+        beside = [each for each in laid if each.point.z == wall.plate(slot).z]
+        reference = (beside or laid or references)[0]
         station = wall.X_ML @ wall.station(slot, reference, (wall.X_ML.inverse() @ here).xy.imag)
-        yield from self._turn_drive_turn(backed_off(station), "carry")
+        yield from self._turn_drive_turn(here, backed_off(station), "carry")
         self._docked = True
-        yield from self._turn_drive_turn(station, "carry")
+        here = yield from self._fix("carry", backed_off(station))
+        yield from self._turn_drive_turn(here, station, "carry")
         robot.watch()
         X_BL = station.inverse() @ wall.X_ML
         for _ in range(3):
@@ -194,7 +222,7 @@ class PaperBuilder(Builder):
             if reference.slot is None and found.has_length:
                 break
             if reference.slot in found.plates:
-                seen = found.plates[reference.slot].pose
+                seen = yield from self._averaged(found.plates[reference.slot].pose, "place")
                 seen = seen._replace(z=reference.point.z, yaw=half_turns_off(seen.yaw, X_BL.yaw))
                 X_BL = seen @ reference.point.inverse()
                 break
@@ -206,28 +234,27 @@ class PaperBuilder(Builder):
         yield from handling.lay(robot, X_BL @ wall.plate(slot), "place")
         wall.laid[slot] = wall.plate(slot)
 
-    def _fix(self, state: str) -> Steps[LevelPose]:
-        """SLAM's pose of the base at rest."""
+    def _fix(self, state: str, assumed: LevelPose | None = None) -> Steps[LevelPose]:
+        """SLAM's pose of the base at rest. Without one, the trial fails unless one is assumed."""
         robot = self.robot
         yield from robot.until(lambda: robot.base_still, state, 20.0, "base_stuck")
-        since_ns = robot.now_ns
-        yield from robot.until(
-            lambda: robot.fix and robot.fix.captured_ns >= since_ns and robot.fix.status != "lost",
-            *(state, _LOST_S, "slam_lost"),
-        )
-        assert robot.fix is not None
-        return pose_of_fix(robot.fix)
+        since_ns, until_s = robot.now_ns, robot.running_s + _LOST_S
+        while robot.running_s < until_s:
+            if (fix := robot.fix) and fix.captured_ns >= since_ns and fix.status != "lost":
+                return pose_of_fix(fix)
+            yield state
+        if assumed is None:
+            raise GiveUp("slam_lost")
+        return assumed
 
-    def _turn_drive_turn(self, goal: LevelPose, state: str) -> Steps[None]:
-        here = yield from self._fix(state)
+    def _turn_drive_turn(self, here: LevelPose, goal: LevelPose, state: str) -> Steps[None]:
+        """Each piece needs a pose to start from, but for those of the last short step in."""
         if abs(goal.xy - here.xy) > 0.1:
             bearing = cmath.phase(goal.xy - here.xy)
             yield from self._move(lambda at: wrapped(bearing - at.yaw), here, state, turning=True)
-            here = yield from self._fix(state)
+            here = yield from self._fix(state, here._replace(yaw=bearing) if self._docked else None)
             yield from self._move(lambda at: (at.inverse() @ goal).xy, here, state, turning=False)
-            if self._docked and abs(wrapped(goal.yaw - bearing)) < 0.15:
-                return  # The arm absorbs so little, and bricks may now fill the camera's view.
-            here = yield from self._fix(state)
+            here = yield from self._fix(state, goal._replace(yaw=bearing) if self._docked else None)
         yield from self._move(lambda at: wrapped(goal.yaw - at.yaw), here, state, turning=True)
 
     def _move(

@@ -114,9 +114,9 @@ class SiteScorer:
 
     def _follow(self, trial: _Trial, state: str) -> None:
         held = self._site.magnet.held
-        for module, next_state in MODULES.items():
+        for count, (module, next_state) in enumerate(MODULES.items(), start=1):
             if state == next_state and (module != "grasp" or held):
-                trial.passed.add(module)
+                trial.passed.update(list(MODULES)[:count])
         if state in _BY_SLAM:
             trial.astray = self._astray
         if state == "carry":
@@ -132,22 +132,24 @@ class SiteScorer:
     def metrics(self) -> Metrics:
         laid = laid_bricks(self._site, self._slots).values()
         placed = {each.brick for each in laid if each.counts}
-        trials = [self._trials.get(number + 1, _Trial()) for number in range(len(self._slots))]
+        trials = list(self._trials.values())
         last_carrier = {trial.brick: trial for trial in trials}
         at_wall = {each.brick for each in laid}
-        causes = Counter(
+        causes = [
             trial.cause(trial.brick in at_wall and last_carrier[trial.brick] is trial)
             for trial in trials
             if trial.brick not in placed or last_carrier[trial.brick] is not trial
-        )
+        ]
+        causes += causes[-1:] * (len(self._slots) - len(trials))  # Never begun, for that reason.
         metrics: Metrics = {
             "bricks_placed": len(placed),
             "placed_pct": 100 * len(placed) / len(self._slots),
             "collisions": len(self._collisions.pairs),
             "ate_mm": self._ate_mm(),
-            **{f"{name}_ok": sum(name in trial.passed for trial in trials) for name in MODULES},
-            **{f"lost_to_{cause}": causes[cause] for cause in CAUSES},
         }
+        if trials:  # There are none under a controller that does not number its bricks.
+            metrics |= {f"{name}_ok": sum(name in t.passed for t in trials) for name in MODULES}
+            metrics |= {f"lost_to_{cause}": causes.count(cause) for cause in CAUSES}
         if placed:
             metrics["seconds_per_brick"] = to_s(self._site.now_ns) / len(placed)
         if laid:
