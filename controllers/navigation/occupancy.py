@@ -82,7 +82,7 @@ class OccupancyMap:
     def has_seen(self, places: Places) -> NDArray[np.bool_]:
         """Whether a scan has ever shown the ground there."""
         columns, rows = self._seen_cells(places).T
-        return np.greater(self._seen[rows, columns], 0)
+        return np.asarray(self._seen[rows, columns], bool)
 
     def _seen_cells(self, places: Places) -> NDArray[np.int32]:
         cells = ((places - self._seen_middle) / CELL_M).view(float).reshape(-1, 2)

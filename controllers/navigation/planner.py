@@ -58,7 +58,7 @@ def clearances(places: Places, obstacles: Places) -> Array:
     for obstacle in obstacles:
         for i in range(len(places)):
             squares[i] = min(squares[i], (x[i] - obstacle.real) ** 2 + (y[i] - obstacle.imag) ** 2)
-    return np.sqrt(squares)
+    return np.sqrt(squares)  # type: ignore[no-any-return]
 
 
 class _Grid:
@@ -135,7 +135,8 @@ def _rounded(way: Places, sigma_m: float) -> Places:
     """A Gaussian blur. Mirrored through its ends, the way keeps them."""
     reach = round(3 * sigma_m / STEP_M)
     taps = cv2.getGaussianKernel(2 * reach + 1, sigma_m / STEP_M).ravel()
-    return np.convolve(np.pad(way, reach, "reflect", reflect_type="odd"), taps, "valid")
+    mirrored = np.pad(way, reach, "reflect", reflect_type="odd")
+    return np.asarray(np.convolve(mirrored, taps, "valid"), complex)
 
 
 def _resampled(way: Places) -> Places:

@@ -110,7 +110,7 @@ def recognise(features: Features, keyframe: Keyframe) -> Alignment | None:
         return None
     X_MC = keyframe.X_MK @ inverse(pose(shift.ravel(), from_rotvec(turn.ravel())))
     # PnP ignores measured depth, and on a far wall it mistakes a sidestep for a turn.
-    pairs, estimate = pairs[agreed.ravel()], gtsam.Pose3(X_MC)
+    pairs, estimate = pairs[agreed.ravel().astype(int)], gtsam.Pose3(X_MC)
     loose = np.linalg.inv(spreads(0.3, 1.0))
     for tolerance in (3000.0, 300.0, 60.0, 20.0):
         system, X_CK = np.zeros((6, 7)), estimate.inverse().matrix() @ keyframe.X_MK

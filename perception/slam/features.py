@@ -114,7 +114,8 @@ class FeatureFinder:
 
 def _spread_out(corners: Sequence[cv2.KeyPoint], width: int) -> list[cv2.KeyPoint]:
     """Each cell's strongest, then each one's next: a cluster cannot tell a turn from a sidestep."""
-    column, row = (cv2.KeyPoint.convert(corners) * (_CELLS_ACROSS / width)).astype(int).T
+    pixels = np.asarray(cv2.KeyPoint.convert(corners))
+    column, row = (pixels * (_CELLS_ACROSS / width)).astype(int).T
     cells, weakness = row * _CELLS_ACROSS + column, [-corner.response for corner in corners]
     order = np.lexsort((weakness, cells))
     ranks = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
