@@ -17,7 +17,7 @@ from ..mission import GiveUp, Steps
 from ..navigation.navigator import DriveLimits, Navigator
 from . import handling
 from .builder import Builder, gazing
-from .driving import back_out, shuffle, steer
+from .driving import back_out, steer
 from .laying import Layer
 from .piles import Known, Piles
 from .registration import register
@@ -202,10 +202,8 @@ class BestBuilder(Builder):
         side = (wall.X_ML.inverse() @ robot.X_MB).xy.imag
         station = wall.X_ML @ wall.station(slot, wall.references(slot)[0], side)
         yield from self._travel(lambda: backed_off(station), "carry")
-        robot.watch(SLAM, LOAD)
         self._docked = True
-        self._layer.take_aim(slot, station.inverse() @ wall.X_ML)
-        yield from shuffle(robot, robot.X_MO.inverse() @ station, "carry")
+        yield from self._layer.drive_in(slot, side, "carry")
 
     def _find_wall(self) -> Steps[None]:
         """From farther back the camera takes in much more of the mat, and of the bricks on it."""
@@ -214,7 +212,7 @@ class BestBuilder(Builder):
         yield from back_out(robot, 0.5, "recover")
         robot.watch()
         for pan_rad in (0.0, 0.6, -0.6):
-            robot.fold(gazing(LevelPose(complex(1.8))) + (pan_rad, 0, 0, 0, 0, 0))
+            robot.fold(gazing(LevelPose(complex(1.8))) + pan_rad * np.eye(6)[0])
             look = yield from handling.steady_look(robot, "recover")
             found = register(look, wall, robot.X_MB.inverse() @ wall.X_ML)
             if found.has_line:

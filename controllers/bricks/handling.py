@@ -15,7 +15,7 @@ from ...perception.bricks.site_messages import MatEdges
 from ..mission import GiveUp, Steps
 from .registration import Look
 from .robot import BRICKS, LOAD, MAT, Robot
-from .views import SeenPlate, View, half_turns_off, on_floor
+from .views import SeenPlate, View, edges_on_floor, half_turns_off
 
 ACROSS = -math.pi / 2  # The heading of a brick that lies across the robot's front.
 CARRY_M = 0.8  # The magnet's height, at which a held brick clears the deck.
@@ -94,7 +94,7 @@ def steady_look(robot: Robot, state: str) -> Steps[Look]:
 
     yield from robot.until(both_came, state, _PATIENCE_S, "no_frames")
     robot.watch(*before)
-    return Look(views[-1], *on_floor(edges[-1], robot.camera_at(edges[-1].captured_ns)))
+    return Look(views[-1], edges_on_floor(edges[-1], robot.camera_at(edges[-1].captured_ns)))
 
 
 def find_plate(

@@ -6,10 +6,10 @@ from ...assets.bricks.brick import KINDS
 from ...core.level_pose import LevelPose
 from ..mission import GiveUp, Steps
 from . import handling
-from .driving import shuffle
-from .registration import register
-from .robot import LOAD, SLAM, Robot
-from .views import half_turns_off
+from .driving import shuffle, steer
+from .registration import register, register_mat
+from .robot import LOAD, MAT, SLAM, Robot
+from .views import edges_on_floor, half_turns_off
 from .wall import Reference, Wall
 
 _ARM_ABSORBS_M, _ARM_ABSORBS_RAD = 0.07, math.radians(5)  # Of the base's error at its station.
@@ -23,11 +23,28 @@ class Layer:
         self._robot, self._wall = robot, wall
         self._moved: set[int] = set()  # Laid bricks that were later seen out of place.
 
-    def take_aim(
-        self, slot: int, X_BL: LevelPose, reference: Reference | None = None, glance_m: float = 0.0
+    def drive_in(self, slot: int, side: float, state: str) -> Steps[None]:
+        """On odometry, with the mat as soon as it shows: the map may be well out."""
+        robot, wall = self._robot, self._wall
+        reference = wall.references(slot)[0]
+        station, X_OL = wall.station(slot, reference, side), robot.X_MO.inverse() @ wall.X_ML
+        robot.watch(SLAM, LOAD, MAT)
+        self._take_aim(slot, station.inverse(), reference)
+        for _ in robot.within(60.0, "base_stuck"):
+            for seen in robot.edges:
+                X_OB = robot.odometry.at(seen.captured_ns)
+                edges = edges_on_floor(seen, robot.camera_at(seen.captured_ns))
+                if (X_BL := register_mat(edges, wall, X_OB.inverse() @ X_OL)) is not None:
+                    X_OL = X_OB @ X_BL
+            if steer(robot, X_OL @ station):
+                break
+            yield state
+        wall.X_ML = robot.X_MO @ X_OL
+
+    def _take_aim(
+        self, slot: int, X_BL: LevelPose, reference: Reference, glance_m: float = 0.0
     ) -> None:
-        aim = self._wall.aim(slot, reference or self._wall.references(slot)[0])
-        target = X_BL @ LevelPose(complex(glance_m)) @ aim
+        target = X_BL @ LevelPose(complex(glance_m)) @ self._wall.aim(slot, reference)
         height_m = handling.view_height(target, holding=True)
         self._robot.point(handling.viewpoint(target, height_m))
 
@@ -70,10 +87,10 @@ class Layer:
             station = X_OL @ wall.station(slot, reference, side)
             if not _near(robot.X_OB, station):
                 robot.watch(SLAM, *load)
-                self.take_aim(slot, station.inverse() @ X_OL, reference)
+                self._take_aim(slot, station.inverse() @ X_OL, reference)
                 yield from shuffle(robot, station, state)
             robot.watch(*load)
-            self.take_aim(slot, station.inverse() @ X_OL, reference, glance_m)
+            self._take_aim(slot, station.inverse() @ X_OL, reference, glance_m)
             look = yield from handling.steady_look(robot, state)
             found = register(look, wall, robot.X_OB.inverse() @ X_OL)
             self._moved |= found.askew - {slot}

@@ -187,7 +187,7 @@ class PaperBuilder(Builder):
         return X_OP
 
     def _measure(self, color: Color, expected: LevelPose, roughly: bool) -> Steps[LevelPose]:
-        """A brick's plate. Seen along the row it may be hidden, but then others give the heading."""
+        """A brick's plate. Along the row it may be hidden, but then others give its heading."""
         for nearer_m in (0.0, 0.3, -0.3):
             gaze = LevelPose(complex(min(abs(expected.xy), 2.2) - nearer_m), expected.z)
             self.robot.fold(gazing(gaze))

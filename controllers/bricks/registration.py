@@ -14,7 +14,7 @@ from ...assets.bricks.brick import PLATE_M
 from ...assets.bricks.surroundings import MAT_MARGIN_M, MAT_WIDTH_M
 from ...core.arrays import Array
 from ...core.level_pose import LevelPose
-from .views import Points, SeenPlate, View, half_turns_off
+from .views import Edges, SeenPlate, View, half_turns_off
 from .wall import Wall
 
 _PRIOR = np.array([0.25, 0.25, 0.15])  # The spread of the guess: x, y and yaw.
@@ -32,8 +32,7 @@ class Look:
     """One wrist frame, taken at rest."""
 
     view: View
-    edge_points: Points
-    edge_normals: Points
+    edges: Edges
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Registration:
 
 
 def register(look: Look, wall: Wall, X_BL_guess: LevelPose) -> Registration:
-    X_LB, sides, ends = _fit(look, wall, X_BL_guess.inverse(), {})
+    X_LB, sides, ends = _fit(look.edges, wall, X_BL_guess.inverse(), {})
     seen = [plate for plate in look.view.plates if plate.sigma_m < _WELL_SEEN_M]
     shift = 0.0 if ends else _likeliest_shift(seen, look.view, wall, X_LB)
     X_LB = LevelPose(complex(shift)) @ X_LB
@@ -55,11 +54,17 @@ def register(look: Look, wall: Wall, X_BL_guess: LevelPose) -> Registration:
         slot for slot, plate in plates.items() if sides and _askew(plate, wall.laid[slot], X_LB)
     )
     trusted = {slot: plate for slot, plate in plates.items() if slot not in askew}
-    X_LB, sides, ends = _fit(look, wall, X_LB, trusted)
+    X_LB, sides, ends = _fit(look.edges, wall, X_LB, trusted)
     has_line = sides or bool(trusted)
     return Registration(
         X_LB.inverse(), has_line, has_line and (ends or bool(trusted)), plates, askew
     )
+
+
+def register_mat(edges: Edges, wall: Wall, X_BL_guess: LevelPose) -> LevelPose | None:
+    """By the mat alone, which may leave the position along it as guessed."""
+    X_LB, sides, _ = _fit(edges, wall, X_BL_guess.inverse(), {})
+    return X_LB.inverse() if sides else None
 
 
 def _askew(plate: SeenPlate, believed: LevelPose, X_LB: LevelPose) -> bool:
@@ -103,15 +108,15 @@ def _likeliest_shift(seen: Sequence[SeenPlate], view: View, wall: Wall, X_LB: Le
 
 
 def _fit(
-    look: Look, wall: Wall, X_LB: LevelPose, plates: Mapping[int, SeenPlate]
+    edges: Edges, wall: Wall, X_LB: LevelPose, plates: Mapping[int, SeenPlate]
 ) -> tuple[LevelPose, bool, bool]:
     """Robust point-to-line least squares. Also tells if the mat's sides, and an end, took part."""
     # An edge's normal says which of the mat's four it is, however wrong the guess of position.
-    quarter = np.angle(look.edge_normals * X_LB.facing) / (math.pi / 2)
+    quarter = np.angle(edges.normals * X_LB.facing) / (math.pi / 2)
     square = np.abs(quarter - np.round(quarter)) < 0.3
     edge = np.round(quarter[square]).astype(int) % 4
     reach = (wall.length_m + MAT_MARGIN_M, MAT_WIDTH_M / 2, MAT_MARGIN_M, MAT_WIDTH_M / 2)
-    rows = [look.edge_points[square], 1j**edge, np.take(reach, edge), [_EDGE_SIGMA_M] * len(edge)]
+    rows = [edges.points[square], 1j**edge, np.take(reach, edge), [_EDGE_SIGMA_M] * len(edge)]
     for slot, plate in plates.items():
         rows = [np.append(*pair) for pair in zip(rows, _rows(plate, wall.laid[slot]), strict=True)]
     points_B, normals, offsets, sigmas = map(np.asarray, rows)
@@ -129,7 +134,8 @@ def _fit(
         moved = moved + step
         X_LB = LevelPose(X_LB.xy + complex(step[0], step[1]), 0.0, X_LB.yaw + float(step[2]))
     agreeing = edge[np.abs(errors[: len(edge)]) < 0.01] % 2
-    return X_LB, (agreeing == 1).sum() >= _FEWEST_POINTS, (agreeing == 0).sum() >= _FEWEST_POINTS
+    ends, sides = (np.bincount(agreeing, minlength=2) >= _FEWEST_POINTS).tolist()
+    return X_LB, sides, ends
 
 
 def _rows(plate: SeenPlate, believed: LevelPose) -> list[list[complex] | list[float]]:

@@ -79,9 +79,15 @@ class View:
         )
 
 
-def on_floor(edges: MatEdges, X_BC: Pose) -> tuple[Points, Points]:
-    """The mat's edge points in B, and their outward normals."""
+@dataclass(frozen=True)
+class Edges:
+    """The mat's, in B."""
 
+    points: Points
+    normals: Points  # Outward.
+
+
+def edges_on_floor(edges: MatEdges, X_BC: Pose) -> Edges:
     def lowered(pixels: Array) -> Points:
         rays = WRIST_LENS.rays(pixels) @ X_BC[:3, :3].T
         reach = (X_BC[2, 3] - _MAT_TOP_M) / np.maximum(-rays[:, 2], 1e-3)
@@ -90,4 +96,4 @@ def on_floor(edges: MatEdges, X_BC: Pose) -> tuple[Points, Points]:
 
     points = lowered(edges.points_px)
     along = lowered(edges.points_px + edges.outward_px[:, ::-1] * (1, -1)) - points
-    return points, -1j * along / np.maximum(np.abs(along), 1e-9)
+    return Edges(points, -1j * along / np.maximum(np.abs(along), 1e-9))

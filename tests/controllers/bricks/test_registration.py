@@ -12,7 +12,7 @@ from twinyard.assets.bricks.kinematics import wrist_camera_pose
 from twinyard.assets.bricks.pattern_file import parse_pattern
 from twinyard.controllers.bricks import handling
 from twinyard.controllers.bricks.registration import Look, register
-from twinyard.controllers.bricks.views import View, on_floor
+from twinyard.controllers.bricks.views import View, edges_on_floor
 from twinyard.controllers.bricks.wall import Wall
 from twinyard.core.level_pose import LevelPose
 from twinyard.core.messages import Frame
@@ -56,7 +56,7 @@ def look_at(text, slot, side=-1, moved=None):
     stamps = {"captured_ns": 0, "delivered_ns": 0}
     edges = MatStage("camera", 0).process(Frame(rgb=picture.rgb, depth_m=picture.depth_m, **stamps))
     sightings = BrickSightings(image_px=(320, 240), bricks=tuple(seen), **stamps)
-    return wall, Look(View(LevelPose(), X_BC, sightings, False), *on_floor(edges, X_BC)), X_BL
+    return wall, Look(View(LevelPose(), X_BC, sightings, False), edges_on_floor(edges, X_BC)), X_BL
 
 
 @pytest.mark.parametrize("side", [-1, 1])
@@ -91,6 +91,6 @@ def test_the_sides_of_the_mat_alone_do_not_tell_how_far_along_it_is():
         BrickSightings(captured_ns=0, delivered_ns=0, image_px=(320, 240)),
         False,
     )
-    found = register(Look(blind, look.edge_points, look.edge_normals), wall, X_BL)
+    found = register(Look(blind, look.edges), wall, X_BL)
     assert found.has_line
     assert not found.has_length
