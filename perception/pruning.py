@@ -43,10 +43,12 @@ def prune(
     sparsity: float,
     energy: float,
     saving: float,
+    channel_step: int = CHANNEL_STEP,
 ) -> dict[str, float]:
     """Prunes in place until the share `saving` of modelled energy is gone. Reports the sizes.
 
     `sparsity` and `energy` are λ and α. It trains for `steps` steps, whatever they are.
+    Widths stay multiples of `channel_step`.
     """
     whole, parameters = modelled_energy(network, *inputs), count_parameters(network)
     left, allowed, untrimmed = whole, (1 - saving) * whole, whole
@@ -56,10 +58,12 @@ def prune(
         with _steady_scales(network), _measured_importances(network) as importances:
             train(round_steps, scale_penalty(network, inputs, sparsity, energy))
         if rounds <= _THRESHOLD_ROUNDS:
-            remove_weak_channels(network, inputs)
+            remove_weak_channels(network, inputs, channel_step)
             left = untrimmed = modelled_energy(network, *inputs)
         else:
-            _trim(network, inputs, importances, min(left - allowed, _TRIM_SHARE * left))
+            _trim(
+                network, inputs, importances, min(left - allowed, _TRIM_SHARE * left), channel_step
+            )
             left = modelled_energy(network, *inputs)
     _revive_weak_channels(network)
     train(steps - rounds * round_steps, None)
@@ -88,24 +92,26 @@ def scale_penalty(network: nn.Module, inputs: Inputs, sparsity: float, energy: f
     return lambda: torch.cat([norm.weight for norm in costs]).abs() @ weights
 
 
-def remove_weak_channels(network: nn.Module, inputs: Inputs) -> None:
+def remove_weak_channels(network: nn.Module, inputs: Inputs, step: int = CHANNEL_STEP) -> None:
     """Takes them out of every layer that makes, carries or reads them."""
     for bundle in bundles(network, inputs):
         scales = bundle.gather(lambda norm: norm.weight.abs())
         strong = max(1, int((scales >= THRESHOLD).sum()))
-        if (spare := bundle.width - (strong + -strong % CHANNEL_STEP)) > 0:
+        if (spare := bundle.width - (strong + -strong % step)) > 0:
             bundle.remove(scales.argsort()[:spare].tolist())
 
 
-def _trim(network: nn.Module, inputs: Inputs, importances: Importances, energy: float) -> None:
+def _trim(
+    network: nn.Module, inputs: Inputs, importances: Importances, energy: float, step: int
+) -> None:
     """Removes about that much energy where it costs the least loss."""
     blocks = []
     for bundle in bundles(network, inputs):
         values, order = bundle.gather(importances.__getitem__).sort()
-        cost = CHANNEL_STEP * bundle.energy
+        cost = step * bundle.energy
         # Each loss is estimated with all other channels present, so take at most a quarter.
-        for start in range(0, min(bundle.width - CHANNEL_STEP, bundle.width // 4), CHANNEL_STEP):
-            block = slice(start, start + CHANNEL_STEP)
+        for start in range(0, min(bundle.width - step, bundle.width // 4), step):
+            block = slice(start, start + step)
             blocks.append((float(values[block].sum()) / cost, cost, bundle.source, order[block]))
     chosen: dict[nn.Module, list[int]] = defaultdict(list)
     for _, cost, source, channels in sorted(blocks, key=lambda block: block[0]):

@@ -55,11 +55,13 @@ def test_a_channel_stays_while_any_branch_that_adds_to_it_is_alive(image):
     assert network.down[0][0].out_channels == 8
 
 
-@pytest.mark.parametrize(("alive", "kept"), [(0, 4), (4, 4), (5, 8), (13, 16)])
-def test_widths_stay_multiples_of_four(alive, kept, image):
+@pytest.mark.parametrize(
+    ("alive", "step", "kept"), [(0, 4, 4), (4, 4, 4), (5, 4, 8), (13, 4, 16), (1, 8, 8)]
+)
+def test_widths_stay_multiples_of_the_step(alive, step, kept, image):
     network = nn.Sequential(convolution(1, 16), nn.Conv2d(16, 3, 1))
     network[0][1].weight.data[alive:] = 0.009
-    pruning.remove_weak_channels(network, (image,))
+    pruning.remove_weak_channels(network, (image,), step)
     assert network[1].weight.shape == (3, kept, 1, 1)
 
 
