@@ -1,6 +1,7 @@
 """Runs a marker's trained network on an image."""
 
 import math
+from operator import mul
 
 import cv2
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Array, Image
 from ...core.errors import InputError
-from ..crops import Crop, Grey, Tensor, to_points, to_xy
+from ..crops import Crop, Grey, Tensor
 from ..model_source import ModelSource, open_networks
 from .symmetry import centered
 
@@ -18,6 +19,7 @@ STRIDE = 8  # Of the output's cells, in the network's pixels.
 THRESHOLD = 0.7
 
 _COARSEST_STRIDE = 32
+_LARGEST_LOG = 10.0  # Of a box's side in cells, so that no output overflows.
 _VOTING_SHARE = 0.5  # Cells that score this share of the best one help to place its box.
 
 
@@ -42,21 +44,38 @@ class MarkerDetector:
         """
         grey = to_grey(rgb)
         crop = whole_frame(grey, self.shrink)
-        boxes, scores = decode(self.model(crop.cut(grey)[None, None])[0], self.threshold)
-        corners = crop.to_image(to_points(boxes.reshape(-1, 2, 2)))
-        return self.refined(grey, to_xy(corners).reshape(-1, 4)), scores
+        boxes, scores = self.look(grey, crop, self.threshold)
+        return self.refined(grey, boxes), scores
+
+    def look(self, grey: Grey, crop: Crop, threshold: float) -> tuple[Array, Array]:
+        """The network's own boxes in one crop, which may be turned by quarters."""
+        boxes, scores = decode(self.model(crop.cut(grey)[None, None])[0], threshold)
+        for box in boxes:
+            left, top, right, bottom = box.tolist()
+            a, b = crop.to_image(np.array([complex(left, top), complex(right, bottom)])).tolist()
+            box[:] = (
+                min(a.real, b.real),
+                min(a.imag, b.imag),
+                max(a.real, b.real),
+                max(a.imag, b.imag),
+            )
+        return boxes, scores
 
     def refined(self, grey: Grey, boxes: Array) -> Array:
-        if self._refine and len(boxes):
-            for index in np.flatnonzero(~cut_by_edge(boxes, *grey.shape[::-1])):
-                boxes[index] = centered(grey, boxes[index])
+        for box in boxes if self._refine else ():
+            if not _is_cut(box.tolist(), *grey.shape[::-1]):
+                box[:] = centered(grey, box)
         return boxes
 
 
 def cut_by_edge(boxes: Array, width: int, height: int) -> NDArray[np.bool_]:
     """Which boxes reach past the image. Their centres are less sure."""
-    past = (boxes[:, :2] < -0.5) | (boxes[:, 2:] > (width - 0.5, height - 0.5))
-    return np.asarray(past.any(axis=1))
+    return np.array([_is_cut(box, width, height) for box in boxes.tolist()], bool)
+
+
+def _is_cut(box: list[float], width: int, height: int) -> bool:
+    left, top, right, bottom = box
+    return min(left, top) < -0.5 or right > width - 0.5 or bottom > height - 0.5
 
 
 def to_grey(rgb: Image) -> Grey:
@@ -71,20 +90,33 @@ def whole_frame(grey: Grey, shrink: float) -> Crop:
 
 
 def decode(output: Tensor, threshold: float) -> tuple[Array, Array]:
-    """Boxes in the network's pixels, each the weighted mean of the cells that agree on it."""
-    if output[0].max() < math.log(threshold / (1 - threshold)):
-        return np.empty((0, 4)), np.empty(0)
-    scores = 1 / (1 + np.exp(-output[0].clip(-30), dtype=float))
-    rows, columns = np.nonzero(scores >= _VOTING_SHARE * threshold)
-    scores, values = scores[rows, columns], output[1:, rows, columns].T.astype(float)
-    centers = (values[:, :2] + np.column_stack([columns, rows])) * STRIDE + (STRIDE - 1) / 2
-    halves = np.exp(values[:, 2:]) * STRIDE / 2
-    votes = np.hstack([centers - halves, centers + halves])
-    boxes, best_scores = [], []
-    while len(scores) and (top := scores[best := scores.argmax()]) >= threshold:
-        same = (np.abs(centers - centers[best]) <= halves[best]).all(axis=1)
-        weights = same * np.maximum(scores - _VOTING_SHARE * top, 0)
-        boxes.append(weights @ votes / weights.sum())
-        best_scores.append(top)
-        scores = np.where(same, -1.0, scores)
-    return np.reshape(boxes, (-1, 4)), np.array(best_scores)
+    """Boxes in the network's pixels, each the weighted mean of the cells that agree on it.
+
+    A frame has a dozen such cells, for which plain Python is quicker than NumPy.
+    """
+    least, cells = _VOTING_SHARE * threshold, []
+    rows, columns = (output[0] >= math.log(least / (1 - least))).nonzero()
+    values = output[:, rows, columns].tolist()
+    for row, column, logit, x, y, *logs in zip(
+        rows.tolist(), columns.tolist(), *values, strict=True
+    ):
+        x, y = ((at * STRIDE + (STRIDE - 1) / 2) for at in (x + column, y + row))
+        across, down = (math.exp(min(log, _LARGEST_LOG)) * STRIDE / 2 for log in logs)
+        cells.append((1 / (1 + math.exp(-logit)), x, y, across, down))
+    cells.sort(reverse=True)
+    boxes, scores = [], []
+    while cells and cells[0][0] >= threshold:
+        (top, x, y, across, down), others, votes, weights = cells[0], [], [], []
+        for cell in cells:
+            if abs(cell[1] - x) > across or abs(cell[2] - y) > down:
+                others.append(cell)
+            else:
+                votes.append(cell[1:])
+                weights.append(max(cell[0] - _VOTING_SHARE * top, 0))
+        x, y, across, down = (
+            math.fsum(map(mul, weights, each)) / sum(weights) for each in zip(*votes, strict=True)
+        )
+        boxes.append((x - across, y - down, x + across, y + down))
+        scores.append(top)
+        cells = others
+    return np.array(boxes).reshape(-1, 4), np.array(scores)

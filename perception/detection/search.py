@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ..crops import Crop, Grey, to_points, to_xy
-from .detector import MarkerDetector, decode
+from ..crops import Crop, Grey
+from .detector import MarkerDetector
 
 BOX_SIDES = 22, 56  # In the network's pixels: those that every detector has been trained on.
 LONGEST_SIDE_PX = 1920  # A larger photograph is shrunk to this first.
@@ -27,7 +27,7 @@ def search(detector: MarkerDetector, grey: Grey) -> tuple[Array, Array]:
     several sizes and turns. Its score is the mean of those, which an accident seldom survives.
     """
     small = working_copy(grey)
-    hunches = [found for tile in _tiles(small) for found in _look(detector, small, tile, _HUNCH)]
+    hunches = [found for tile in _tiles(small) for found in _look(detector, small, tile)]
     checked = [_closer(detector, small, box) for _, box in _distinct(hunches)]
     kept = _distinct([(score, box) for score, box in checked if score >= detector.threshold])
     boxes = np.reshape([box for _, box in kept], (-1, 4))
@@ -64,12 +64,9 @@ def _centres(side: int, tile: float) -> Array:
     return (side - 1) / 2 + np.linspace(-spare / 2, spare / 2, math.ceil(2 * spare / tile) + 1)
 
 
-def _look(
-    detector: MarkerDetector, grey: Grey, crop: Crop, least: float
-) -> list[tuple[float, Array]]:
-    boxes, scores = decode(detector.model(crop.cut(grey)[None, None])[0], least)
-    corners = np.sort(to_xy(crop.to_image(to_points(boxes.reshape(-1, 2, 2)))), axis=1)
-    return list(zip(scores.tolist(), corners.reshape(-1, 4), strict=True))
+def _look(detector: MarkerDetector, grey: Grey, crop: Crop) -> list[tuple[float, Array]]:
+    boxes, scores = detector.look(grey, crop, _HUNCH)
+    return list(zip(scores.tolist(), boxes, strict=True))
 
 
 def _closer(detector: MarkerDetector, grey: Grey, box: Array) -> tuple[float, Array]:
@@ -77,7 +74,7 @@ def _closer(detector: MarkerDetector, grey: Grey, box: Array) -> tuple[float, Ar
     scores, boxes = [], []
     for side, turn in _LOOKS:
         crop = Crop(_centre(box), turn * _side(box) / side, _WIDTH, _HEIGHT)
-        again = (found for found in _look(detector, grey, crop, _HUNCH) if _same(found[1], box))
+        again = (found for found in _look(detector, grey, crop) if _same(found[1], box))
         if (found := next(again, None)) is not None:
             scores.append(found[0])
             boxes.append(found[1])
