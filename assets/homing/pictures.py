@@ -32,7 +32,7 @@ def painting(rng: np.random.Generator) -> Image:
 
 
 def shuffled(image: Image, rng: np.random.Generator) -> Image:
-    """The same pixels with every tile in another's place: another picture, of the same histogram."""
+    """With every tile in another's place: another picture, of the same histogram."""
     height, width = image.shape[:2]
     across, down = _SIZE_PX[0] // _TILE_PX, _SIZE_PX[1] // _TILE_PX
     even = cv2.resize(image, _SIZE_PX, interpolation=cv2.INTER_AREA)

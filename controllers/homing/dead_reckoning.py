@@ -33,7 +33,7 @@ class Reckoned(NamedTuple):
 
 
 class DeadReckoning:
-    """The velocity is smoothed, and its delay taken out, by the acceleration that the tilt gives."""
+    """The velocity is smoothed, and its delay taken out, by what the tilt must do to it."""
 
     def __init__(self, memory: int = 1000) -> None:
         self.samples: list[Reckoned] = []

@@ -66,6 +66,17 @@ class MapRecorder:
         self.frame: Frame | None = None
         self.found_edges = False  # Of the newest landmark. Histograms alone need them.
 
+    def add_to(self, earlier: Taught) -> None:
+        """Begin with an earlier flight's map. What is flown again replaces its manoeuvres."""
+        assert earlier.route_map is not None
+        for name, landmark in earlier.route_map.landmarks.items():
+            image = earlier.images[name]
+            corners = self._rectifier.pixels_of_spots(np.array(landmark.outline))
+            self._known[name] = _Known(
+                image, Template(self._rectifier.view(image), corners), landmark
+            )
+        self._manoeuvres |= {(each.source, each.to): each for each in earlier.route_map.manoeuvres}
+
     def knows(self, name: str) -> bool:
         return name in self._known
 

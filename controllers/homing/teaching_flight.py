@@ -13,7 +13,6 @@ from ...core.messages import Inbox
 from ...core.taught import Taught
 from ...core.taught_map import checked_name
 from ...core.typed_file import suggestion
-from ...perception.landmarks.view import Rectifier
 from ..mission import Steps
 from .aloft import Aloft
 from .anticipation import Weights
@@ -44,9 +43,9 @@ mark NAME                                the picture ahead, from about 1.7 m; it
 land                                     and save the map
 The way between two marks becomes a manoeuvre, in that direction only."""
 
-    def __init__(self, settings: HomingSettings, rectifier: Rectifier, period_ns: int) -> None:
+    def __init__(self, settings: HomingSettings, recorder: MapRecorder, period_ns: int) -> None:
         super().__init__(Flight(settings, Weights.untrained(), to_s(period_ns)))
-        self._recorder = MapRecorder(rectifier)
+        self._recorder = recorder
         self._orders: deque[Callable[[], Iterator[None]] | None] = deque()  # None lands.
         self._replies: list[str] = []
         self._cleared = self._ending = False

@@ -37,3 +37,13 @@ require:
   arrived: {equals: true}
   false_arrivals: {max: 0}
   collisions: {max: 0}
+
+regress:  # On another CPU the teaching flight gives a map that differs in its last digits.
+  checks: [replay, metrics]
+  tolerances:
+    metric/position_error_mm: {abs: 60}
+    metric/heading_error_deg: {abs: 2}
+    metric/clearance_mm: {abs: 60}
+    replay/command/*: {abs: 0.004}
+    replay/signal/*_pct: {abs: 3}
+    replay/signal/*_px: {abs: 1}

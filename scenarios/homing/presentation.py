@@ -56,7 +56,7 @@ PRESENTATION = Presentation(
     ),
     stage_cameras={RECOGNISER: "front_camera"},
     overlay=draw_recognition,
-    overlay_key="Green is the recognised landmark, blue its taught view, and red an unknown region.",
+    overlay_key="Green is the recognised landmark, blue its taught view, and red unknown.",
     overview=Viewpoint(eye=(6.3, -2.0, 14.0), target=(6.3, 3.9, 0.5), field_deg=42.0),
     follow="drone",
     close_up=Viewpoint(eye=(-0.35, -0.6, 1.9), target=(0.0, 0.0, 0.0), field_deg=50.0),

@@ -8,6 +8,7 @@ from ...assets.homing import datasheet
 from ...controllers.homing.aloft import CAMERA
 from ...controllers.homing.anticipation import Weights
 from ...controllers.homing.controller import HomingController
+from ...controllers.homing.map_recorder import MapRecorder
 from ...controllers.homing.teaching_flight import TeachingFlight
 from ...core.clock import NS_PER_S, to_ns
 from ...core.errors import InputError
@@ -17,6 +18,7 @@ from ...core.lens import Lens
 from ...core.lens_file import read_lens
 from ...core.level_pose import LevelPose
 from ...core.taught import Taught, Waypoint
+from ...core.taught_folder import load_taught
 from ...core.taught_map import RouteMap
 from ...perception.landmarks.messages import RECOGNISER
 from ...perception.landmarks.stage import LandmarkStage
@@ -63,7 +65,16 @@ class HomingWiring:
         return taught
 
     def teaching_flight(self) -> TeachingFlight:
-        return TeachingFlight(self._scenario.controller, self._rectifier, self.period_ns)
+        """It adds to the map in `taught.folder`, if the scenario names one."""
+        recorder = MapRecorder(self._rectifier)
+        if folder := self._scenario.taught.folder:
+            _map_of(earlier := load_taught(folder))
+            if earlier.made_on == MADE_ON:
+                raise InputError(
+                    f"{folder}: was taught in simulation, so no real flight adds to it"
+                )
+            recorder.add_to(earlier)
+        return TeachingFlight(self._scenario.controller, recorder, self.period_ns)
 
     def simulation(self) -> SimRig:
         scenario = self._scenario

@@ -19,6 +19,7 @@ Cell = tuple[int, int]
 _ROOM_M, _DOOR_M, _LANE_M = (3.8, 4.6), (1.0, 1.2), (1.0, 1.2)
 _LAUNCH_CLEARANCE_M = 1.3
 _FAR_EDGES = 4
+_STOP_M = 2.0  # What a stop at a landmark is worth.
 
 
 @dataclass(frozen=True)
@@ -37,19 +38,33 @@ def lay_out(world: HomingWorld, goal: str) -> Layout:
     room, spot = _start(plan, world.start, goal)
     shut = {index for index, door in enumerate(plan.building.doors) if door.shut}
     doors = {(way.source, way.target): way.door for way in plan.ways}
+    nearest = min(
+        plan.landmarks,
+        key=lambda name: (
+            plan.landmarks[name].room != room,
+            abs(plan.landmarks[name].place.xy - spot),
+        ),
+    )
     for _ in range(world.shut_on_route):
-        route = _route_to_room(plan, goal, room, shut)
+        route = _likely_route(plan, nearest, goal, shut)
         on_route = [door for pair in itertools.pairwise(route) if (door := doors[pair]) is not None]
-        if spare := [door for door in on_route if _route_to_room(plan, goal, room, {*shut, door})]:
+        if spare := [
+            door for door in on_route if _likely_route(plan, nearest, goal, {*shut, door})
+        ]:
             shut.add(spare[rng.integers(len(spare))])
     return Layout(
         plan, frozenset(shut), LevelPose(spot, 0.0, math.radians(world.start.heading_deg))
     )
 
 
-def _route_to_room(plan: FloorPlan, source: str, room: str, shut: set[int]) -> list[str]:
-    routes = plan.routes_from(source, shut).items()
-    return next((route for name, route in routes if plan.landmarks[name].room == room), [])
+def _likely_route(plan: FloorPlan, source: str, goal: str, shut: set[int]) -> list[str]:
+    places = {name: hung.place for name, hung in plan.landmarks.items()}
+    edges = (
+        (way.source, way.target, places[way.source].distance(places[way.target]) + _STOP_M)
+        for way in plan.ways
+        if way.door not in shut
+    )
+    return shortest_ways(edges, source).get(goal, [])
 
 
 def _start(plan: FloorPlan, start: Start, goal: str) -> tuple[str, complex]:

@@ -203,3 +203,21 @@ def test_the_builtin_controller_succeeds_in_the_environment(observation):
             total, ended = total + reward, terminated or truncated
     assert info["outcome"] == "success"
     assert total > 11
+
+
+def test_a_later_teaching_flight_adds_to_a_real_map_only(tmp_path):
+    template = load("homing/approach")
+    taught = template.task.wire(template.draw()).teach_in_simulation()
+
+    def wiring_on(made_on):
+        save_taught(replace(taught, made_on=made_on), tmp_path / made_on)
+        later = load("homing/approach", [f"taught.folder={tmp_path / made_on}"])
+        return later.task.wire(later.draw())
+
+    with pytest.raises(InputError, match="was taught in simulation"):
+        wiring_on("simulation").teaching_flight()
+    orders = ["takeoff", "up 0.6", "forward 0.3", "mark alpha", "mark other", "land"]
+    flight, replies = teach_by_orders(wiring_on("rig"), orders)
+    assert replies[0].startswith("marked alpha")
+    assert replies[1].startswith("this is the picture of alpha")
+    assert flight.taught("rig").route_map == taught.route_map
