@@ -5,7 +5,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.arrays import Array
 from ...core.clock import to_ns
@@ -23,6 +22,7 @@ _STRAYED_M, _NEW_GOAL_M = 0.3, 0.08
 _CHECK_NS, _RETRY_NS, _IMPROVE_NS = to_ns(0.25), to_ns(0.5), to_ns(2.0)
 _IN_SIGHT_RAD = 0.45  # Of the way ahead, from the camera's axis.
 _BLIND_M_S, _CREEP_M_S = 0.5, 0.2  # Over ground seen earlier, and up to ground never seen.
+_FRESH_S = 3.0  # Someone may have come onto ground that was seen longer ago.
 _LAST_TURN_M = 2.0  # Within this of the goal, the base may turn to its final heading.
 _HALF_WIDTH_M = 0.35
 _MOVER_M, _FORESIGHT_S = 0.6, 3.0  # Kept between the footprint and where someone will walk.
@@ -55,7 +55,7 @@ class Navigator:
         self._planned_ns = self._checked_ns = -_IMPROVE_NS
         self._has_news = False
         # By point of the path: the speeds that bends and people allow, and unseen ground too.
-        self._speeds = self._sighted_speeds = self._blind_speeds = np.empty(0)
+        self._speeds = self._sighted_speeds = self._blind_speeds = self._last_speeds = np.empty(0)
         self._braking = False
 
     def observe(self, scan: ObstacleScan, X_MB: LevelPose) -> None:
@@ -93,10 +93,12 @@ class Navigator:
         look, last_turn = wrapped(cmath.phase(ahead) - X_MB.yaw), wrapped(X_MG.yaw - X_MB.yaw)
         finishing = left_m < 3 * STEP_M or (
             left_m < _LAST_TURN_M
-            and self._blind_speeds[at:-2].min(initial=1.0) > 0
+            and self._last_speeds[at:-2].min(initial=1.0) > 0
             and self._turn_time(last_turn) + self._turn_time(look) >= self._drive_time(left_m)
         )
-        speeds = self._sighted_speeds if abs(look) < _IN_SIGHT_RAD else self._blind_speeds
+        speeds = self._last_speeds if finishing else self._blind_speeds
+        if abs(look) < _IN_SIGHT_RAD:
+            speeds = self._sighted_speeds
         if left_m < 3 * STEP_M:
             speed = _approach(abs(to_end), self.limits.acceleration_m_s2, self._speeds[0] + 0.2)
             wanted = cmath.rect(speed, cmath.phase(to_end))
@@ -166,12 +168,15 @@ class Navigator:
         self._speeds = _brakeable(speeds, acceleration)
         along = np.append(steps, steps[-1]) / np.abs(np.append(steps, steps[-1]))
         front = path + along * _HALF_WIDTH_M
-        seen: NDArray[np.bool_] = self.map.has_seen(
-            np.concatenate([front + side * along * _HALF_WIDTH_M for side in (0, 1j, -1j)])
+        ages_s = self.map.unseen_for_s(
+            np.concatenate([front + side * along * _HALF_WIDTH_M for side in (0, 1j, -1j)]), now_ns
         ).reshape(3, -1)
+        seen, fresh = np.isfinite(ages_s), (ages_s < _FRESH_S).all(0)
         sighted = np.where(seen[0], speeds, np.minimum(speeds, _CREEP_M_S))
         self._sighted_speeds = _brakeable(sighted, acceleration)
-        self._blind_speeds = _brakeable(np.minimum(speeds, _BLIND_M_S) * seen.all(0), acceleration)
+        blind = np.minimum(speeds, _BLIND_M_S)
+        self._blind_speeds = _brakeable(blind * fresh, acceleration)
+        self._last_speeds = _brakeable(blind * seen.all(0), acceleration)
 
     def _turn_rate(self, angle: float) -> float:
         limits = self.limits

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.arrays import Array
 from ...core.clock import to_s
 from ...core.level_pose import LevelPose
 from ...core.navigation_messages import ObstacleScan
@@ -29,7 +30,7 @@ class OccupancyMap:
         self._last_s = np.empty(0)
         self._known: dict[str, tuple[LevelPose, tuple[float, float]]] = {}
         self._outlines: dict[str, Places] = {}
-        self._seen = np.zeros((_SEEN_CELLS, _SEEN_CELLS), np.uint8)
+        self._seen = np.full((_SEEN_CELLS, _SEEN_CELLS), -np.inf)  # When, in seconds.
         self._seen_middle = 0j
 
     def set_known(self, name: str, X_MK: LevelPose, size_m: tuple[float, float]) -> bool:
@@ -49,7 +50,7 @@ class OccupancyMap:
 
     def forget_before(self, time_ns: int) -> None:
         """Drops what no scan has found since then. All ground then has to be seen anew."""
-        self._seen[:] = 0
+        self._seen[:] = -np.inf
         self._keep(self._last_s >= to_s(time_ns))
 
     def observe(self, scan: ObstacleScan, X_MB: LevelPose, movers: Places) -> None:
@@ -70,19 +71,19 @@ class OccupancyMap:
         self._last_s = np.append(self._last_s, np.full(len(found), now_s))
 
         if abs(X_MB.xy - self._seen_middle) > 0.35 * _SEEN_CELLS * CELL_M:
-            self._seen[:], self._seen_middle = 0, X_MB.xy
+            self._seen[:], self._seen_middle = -np.inf, X_MB.xy
         outline = self._seen_cells(np.concatenate(([X_MB.xy, camera], camera + rays * scan.free_m)))
-        cv2.fillPoly(self._seen, [outline[1:]], 1)
-        cv2.circle(self._seen, outline[0].tolist(), round(_OWN_GROUND_M / CELL_M), 1, -1)
+        cv2.fillPoly(self._seen, [outline[1:]], now_s)
+        cv2.circle(self._seen, outline[0].tolist(), round(_OWN_GROUND_M / CELL_M), now_s, -1)
 
     def places(self) -> Places:
         """Everything that is in the way."""
         return np.concatenate((self._cells * CELL_M, *self._outlines.values()))
 
-    def has_seen(self, places: Places) -> NDArray[np.bool_]:
-        """Whether a scan has ever shown the ground there."""
+    def unseen_for_s(self, places: Places, now_ns: int) -> Array:
+        """How long ago a scan showed the ground there. Infinite if none has."""
         columns, rows = self._seen_cells(places).T
-        return np.asarray(self._seen[rows, columns], bool)
+        return np.asarray(to_s(now_ns) - self._seen[rows, columns])
 
     def _seen_cells(self, places: Places) -> NDArray[np.int32]:
         cells = ((places - self._seen_middle) / CELL_M).view(float).reshape(-1, 2)

@@ -40,12 +40,12 @@ class Trip:
     blocked: bool = False
 
 
-def drive(start, goal, posts, navigator=None, seconds=40):
+def drive(start, goal, posts, navigator=None, seconds=40, from_s=0):
     """`posts` gives their places from the time and the base's place. Scans come 0.12 s late."""
     navigator, trip, twist = navigator or Navigator(LIMITS), Trip(start), np.zeros(3)
     rng, ramp = np.random.default_rng(0), np.array((0.6, 0.6, 1.5)) * STEP_S
     for tick in range(round(seconds / STEP_S)):
-        trip.seconds, now_ns, X_MB = tick * STEP_S, tick * 40_000_000, trip.X_MB
+        trip.seconds, now_ns, X_MB = tick * STEP_S, (tick + 25 * from_s) * 40_000_000, trip.X_MB
         places = posts(trip.seconds, X_MB.xy)
         if tick % 5 == 0:
             taken = scan_of(now_ns, X_MB, places, rng), X_MB
@@ -102,6 +102,13 @@ def test_it_keeps_clear_of_someone_who_paces_across_its_way(seed):
 
     trip = drive(LevelPose(), LevelPose(8 + 0j), posts)
     assert trip.arrived and trip.least_m > RADIUS_M - 0.05 and trip.seconds < 25
+
+
+def test_it_looks_before_it_goes_back_over_ground_that_it_saw_long_ago():
+    navigator = Navigator(LIMITS)
+    there = drive(LevelPose(), LevelPose(6 + 0j), standing(), navigator)
+    back = drive(there.X_MB, LevelPose(), standing(4.6), navigator, from_s=30)
+    assert back.arrived and back.least_m > RADIUS_M
 
 
 def test_it_waits_when_shut_in_and_goes_once_the_way_is_open():
