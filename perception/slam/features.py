@@ -12,7 +12,7 @@ from ...core.arrays import Array
 from ...core.lens import Lens
 from ...core.messages import Frame
 from ..depth import depth_of
-from .kernels import RHO, VARIANCE, X, Y, inverse_depths
+from .kernels import RHO, VARIANCE, X, Y, inverse_depths, stand_free
 
 Descriptors: TypeAlias = NDArray[np.uint64]  # (n, 4)
 
@@ -21,6 +21,8 @@ _CANDIDATES, _CELLS_ACROSS = 1200, 12
 _LEVELS, _LEVEL_SCALE = 4, 1.3
 _CONTRASTS = (15, 7)  # FAST's thresholds. As in ORB-SLAM2, the second is for a poor view.
 _CORNER_NOISE_PX = 0.5  # On the corner's own level of the pyramid.
+_DEPTH_NOISE = 0.004  # Of inverse depth, per metre: a D435's, and more than a Kinect's.
+_NARROW_M = 0.55
 _MOST_WIDTH_PX = 640  # Wider frames are shrunk first.
 
 
@@ -58,10 +60,10 @@ def positions_of(points: Array) -> Array:
 
 
 class FeatureFinder:
-    """`depth_noise` is the spread of depth at 1 m, in metres. The default is a D435's."""
+    """`fixed_only` leaves out narrow things that stand free, such as people: they may move."""
 
-    def __init__(self, lens: Lens, depth_noise: float = 0.004) -> None:
-        self._lens, self._depth_noise = lens, depth_noise
+    def __init__(self, lens: Lens, *, fixed_only: bool = False) -> None:
+        self._lens, self._fixed_only = lens, fixed_only
         size = np.array((lens.width, lens.height))
         self._size = np.rint(size * min(_MOST_WIDTH_PX / lens.width, 1)).astype(int)
         self._orbs = [
@@ -103,13 +105,15 @@ class FeatureFinder:
         points = np.column_stack(
             (
                 rays[:, :2] / rays[:, 2:],
-                inverse_depths(depth, pixels, self._depth_noise),
+                inverse_depths(depth, pixels, _DEPTH_NOISE),
                 _CORNER_NOISE_PX / lens.fx * self._scales[levels, 0],
             )
         )
         descriptors = np.ascontiguousarray(described).view(np.uint64)
         found = Features(points, descriptors, pixels, self._field)
-        return found.only(np.argsort(points[:, X], kind="stable"))
+        if self._fixed_only:
+            found = found.only(~stand_free(depth, pixels, points[:, RHO], _NARROW_M * lens.fx))
+        return found.only(np.argsort(found.points[:, X], kind="stable"))
 
 
 def _spread_out(corners: Sequence[cv2.KeyPoint], width: int) -> list[cv2.KeyPoint]:

@@ -99,6 +99,22 @@ def inverse_depths(depth: NDArray[np.float32], pixels: Array, noise: float) -> A
 
 
 @kernel
+def stand_free(
+    depth: NDArray[np.float32], pixels: Array, rhos: Array, half_width_px_m: float
+) -> NDArray[np.bool_]:
+    """Which points lie on something narrow, with empty space to its left and right."""
+    free = np.zeros(len(pixels), np.bool_)
+    for i in range(len(pixels)):
+        row, behind = min(round(pixels[i, 1]), len(depth) - 1), 1.05 / rhos[i] + 0.7
+        free[i] = rhos[i] != _FAR
+        for side in (-1.2, -1.0, 1.0, 1.2):  # Twice on each side, in case of a hole.
+            column = round(pixels[i, 0] + side * half_width_px_m * rhos[i])
+            if 0 <= column < depth.shape[1] and 0 < depth[row, column] < behind:
+                free[i] = False
+    return free
+
+
+@kernel
 def overlaps(
     landmarks: Array, counts: Indices, slots: Indices, X_CK: Array, field: tuple[float, float]
 ) -> Array:

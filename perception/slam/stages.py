@@ -110,8 +110,8 @@ class FusedSlamStage:
     ) -> None:
         self.camera, self.slam, self.reckoning = camera, RgbdSlam(odometry=True), DeadReckoning()
         self.listens_to = (base, imu, *((wrist.arm, wrist.camera) if wrist else ()))
-        self._finder, self._X_BC, self._wrist = FeatureFinder(lens), X_BC, wrist
-        self._wrist_finder = FeatureFinder(wrist.lens if wrist else lens)
+        self._finder, self._X_BC, self._wrist = FeatureFinder(lens, fixed_only=True), X_BC, wrist
+        self._wrist_finder = FeatureFinder(wrist.lens if wrist else lens, fixed_only=True)
         self._wrist_frame: Frame | None = None
         self._joints = JointHistory()
         self._unseen = math.inf  # The motion since the last look, where 1 calls for another.

@@ -100,6 +100,16 @@ def test_a_moving_thing_that_fills_the_view_does_not_drag_the_pose(hall_of):
         assert follow(hall, stage, forward=0.25, seconds=0.4)[-1][1] < 0.08
 
 
+def test_someone_who_strolls_past_a_blank_wall_does_not_drag_the_pose(hall_of):
+    """Slowly enough for each step to pass as wheel slip."""
+    hall = hall_of(blank_share=1.0, prop=billboard((0.1, 0.45, 1.7), (3.5, -0.4, 0.85)))
+    stage = fused(hall)
+    follow(hall, stage)
+    for _ in range(20):
+        hall.X_WP @= LevelPose(0.025j)
+        assert follow(hall, stage, forward=0.7, seconds=0.2)[-1][1] < 0.09
+
+
 def test_a_thing_that_was_moved_closes_no_loop(hall_of):
     hall = hall_of(blank_share=1.0, prop=billboard((0.1, 1.5, 1.2), (2.0, 0, 0.6)))
     stage = fused(hall)
