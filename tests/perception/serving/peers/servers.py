@@ -25,6 +25,7 @@ MLSERVER = (
     "opentelemetry-instrumentation-fastapi==0.55b1",
     "opentelemetry-exporter-otlp-proto-grpc==1.34.1",
     "setuptools<80",
+    "uvloop==0.21.0",  # With later ones, its worker processes do not start.
 )
 CLIENTS = ("tritonclient[http,grpc]==2.76.0", "ovmsclient==2023.1")
 
@@ -38,7 +39,7 @@ def environment(packages):
     if not (folder / "complete").exists():
         for command in (
             [sys.executable, "-m", "venv", folder],
-            [folder / "bin/python", "-m", "pip", "install", "--no-compile", *packages],
+            [folder / "bin/python", "-m", "pip", "install", *packages],
         ):
             done = subprocess.run(command, capture_output=True, text=True)
             if done.returncode:
