@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -171,18 +172,14 @@ class MapRecorder:
         return self._reckoning.at(time_s)._replace(z=sum(heights) / len(heights))
 
     def _find(self, name: str, template: Template, view: View) -> Match:
-        match = verified(template.align(view, template.corners, REACH))
-        if match is None:
-            guesses = [
-                corners for _, corners in KeypointSearch({name: template}).guesses(view, [name])
-            ]
-            matches = (
-                verified(template.align(view, each)) for each in guesses + find_regions(view)
-            )
-            match = next(filter(None, matches), None)
-        if match is None:
+        def aligned(guesses: Iterable[Array], reach: int = 0) -> list[Match]:
+            return [m for each in guesses if (m := verified(template.align(view, each, reach)))]
+
+        matches = aligned([template.corners], REACH) + aligned(find_regions(view))
+        search = KeypointSearch({name: template}).guesses(view, [name])
+        if not (matches := matches or aligned(corners for _, corners in search)):
             raise InputError(f"{name} is not in sight")
-        return match
+        return max(matches, key=lambda match: match.score)
 
     def _reach(self, name: str, key: _Key, match: Match) -> Manoeuvre | None:
         locator = Locator(self._reckoning, key.time_s, LevelPose())

@@ -24,6 +24,7 @@ from .task import HomingScenario
 MADE_ON = "simulation"
 _PERIOD_NS = NS_PER_S // 15
 _LONGEST_S = 7200
+_TRIES = 3  # At a mark that the recorder refuses.
 
 
 def fly_teaching(
@@ -81,10 +82,13 @@ class _Flight:
         for way in tour(layout.plan, first):
             for gate in way.via:
                 yield from self._pilot.fly_to(gate, 0.08)
-            try:
-                yield from self._mark(way.target, layout.plan.landmarks[way.target].place)
-            except InputError as error:
-                raise InputError(f"teaching the landmark {way.target}: {error}") from None
+            for tries_left in reversed(range(_TRIES)):
+                try:
+                    yield from self._mark(way.target, layout.plan.landmarks[way.target].place)
+                    break
+                except InputError as error:
+                    if not tries_left:
+                        raise InputError(f"teaching the landmark {way.target}: {error}") from None
 
     def _mark(self, name: str, place: LevelPose) -> Iterator[None]:
         is_new = not self.recorder.knows(name)
