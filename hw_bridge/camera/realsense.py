@@ -43,7 +43,7 @@ class RealSenseCamera(Camera):
         config.enable_stream(rs.stream.color, *size, rs.format.rgb8, rate)
         config.enable_stream(rs.stream.depth, *settings.depth_px, rs.format.z16, rate)
         try:
-            pipeline = rs.pipeline(rs.context())
+            pipeline = rs.pipeline()
             profile = pipeline.start(config)
         except RuntimeError as error:
             raise DeviceError(

@@ -1,7 +1,10 @@
 import pytest
 
 from twinyard.core.errors import InputError
+from twinyard.core.lens import Lens
+from twinyard.core.lens_file import ros_text
 from twinyard.hw_bridge.rig_file import EXAMPLES, load_rig
+from twinyard.hw_bridge.safety.limits import Limits
 from twinyard.scenarios.registry import get_task
 
 EXAMPLE = EXAMPLES / "refuel.yaml"
@@ -64,3 +67,60 @@ def test_a_cameras_password_is_never_shown(edited):
         "up_camera"
     ]
     assert camera.shown_source == "http://192.0.2.11/s"
+
+
+@pytest.mark.parametrize("task", ["refuel", "payload", "bricks", "dock", "homing"])
+def test_every_task_has_an_example_that_reaches_no_robot(task):
+    rig = load_rig(EXAMPLES / f"{task}.yaml", get_task(task).devices)
+    hosts = [getattr(device, "host", "192.0.2.1") for device in rig.devices.values()]
+    assert all(host.startswith("192.0.2.") for host in hosts)
+
+
+@pytest.mark.parametrize(
+    ("task", "old", "new", "message"),
+    [
+        (
+            "bricks",
+            "bank: standard\n    output: 0",
+            "bank: tool\n    output: 2",
+            "only the outputs",
+        ),
+        ("bricks", "topic: /robot/imu/data", "topic: imu data", r"rig.yaml:\d+: devices.imu.topic"),
+        ("bricks", "turn_deg_s", "climb_m_s", "does nothing on a device of the kind base"),
+        ("dock", "unix:///app", "/app", "must be unix:///PATH"),
+        ("dock", "unix:///app/bot_shell.sock", "tcp://robot:70000", "or tcp://HOST:PORT"),
+        ("dock", "root@192.0.2.30", "-oProxyCommand=x", r"rig.yaml:\d+: guard.ssh"),
+        ("dock", "python: python3", "python: python3;x", "guard.python"),
+        (
+            "homing",
+            "# file: ardrone",
+            "file: ardrone",
+            r"rig.yaml:\d+: .*front.yaml: cannot be read",
+        ),
+    ],
+)
+def test_a_mistake_in_another_rig_is_named(tmp_path, task, old, new, message):
+    text = (EXAMPLES / f"{task}.yaml").read_text(encoding="utf-8")
+    assert old in text
+    (tmp_path / "rig.yaml").write_text(text.replace(old, new, 1), encoding="utf-8")
+    with pytest.raises(InputError, match=message):
+        load_rig(tmp_path / "rig.yaml")
+
+
+def test_a_calibration_file_counts_by_its_numbers_and_is_scaled_to_the_frames(edited, tmp_path):
+    def calibrated(name, focal):
+        lens = Lens(width=1280, height=960, fx=focal, fy=focal, cx=639.5, cy=479.5)
+        (tmp_path / name).write_text(ros_text(lens, "camera"))
+        return edited("# file: camera.yaml", f"file: {name}")
+
+    rig = calibrated("a.yaml", 1300)
+    assert rig.devices["forward_camera"].measured_lens.fx == 650
+    assert (
+        rig.identity == calibrated("b.yaml", 1300).identity != calibrated("a.yaml", 1310).identity
+    )
+
+
+def test_a_scenario_cannot_loosen_a_drivers_own_default():
+    base = load_rig(EXAMPLES / "dock.yaml").devices["base"].enforced_limits()
+    limits = base.tightened(Limits(turn_deg_s=500, sideways_m_s=1, acceleration_m_s2=0.5))
+    assert (limits.turn_deg_s, limits.sideways_m_s, limits.acceleration_m_s2) == (120, 0, 0.5)

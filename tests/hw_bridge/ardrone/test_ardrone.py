@@ -1,12 +1,16 @@
 """The AR.Drone's codecs, and its drivers against the emulator."""
 
+import io
 import json
 import math
 import re
+import shutil
 import struct
 import subprocess
+import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +22,9 @@ from twinyard.hw_bridge.ardrone.emulator import DroneEmulator
 from twinyard.hw_bridge.ardrone.video import VideoDecoder
 from twinyard.hw_bridge.ardrone.video_emulator import VideoEmulator
 from twinyard.hw_bridge.driver_rig import bring_up
+from twinyard.hw_bridge.rig_file import load_rig
+from twinyard.runner.hardware.emulate import EmulatedRig
+from twinyard.scenarios.loader import load
 
 BOOTSTRAP = bytes.fromhex("88776655 100c804f 01000000 00000000 ffff0800 a6020000")  # A real one.
 TILT = TiltTarget(roll_rad=0.05, pitch_rad=0.1, climb_m_s=0.2, turn_rad_s=-0.5, expires_ns=0)
@@ -47,6 +54,16 @@ class Airframe:
             charge=0.8,
             **self._bench.stamps(),
         )
+
+
+@pytest.fixture(scope="session")
+def ar_drone():
+    """The folder of the npm client, whose tests hold captures of a real drone."""
+    script = "require.resolve('ar-drone')"
+    found = shutil.which("node") and subprocess.run(["node", "-p", script], capture_output=True)
+    if not found or found.returncode:
+        pytest.skip("the npm package ar-drone is not on NODE_PATH")
+    return Path(found.stdout.decode().strip()).parent
 
 
 @pytest.fixture
@@ -240,3 +257,47 @@ def test_damaged_video_gives_frames_or_a_refusal_and_a_lost_frame_waits_for_a_ke
             for packet in protocol.PaveReader().feed(data):
                 decoder.decode(packet)
     assert decoder.decode(packets[0])
+
+
+PILOT = """
+const drone = require('ar-drone').createClient({ip: process.argv[1]}), seen = {frames: []};
+const parser = new (require('ar-drone/lib/video/PaVEParser'))();
+drone.getVideoStream().on('data', data => parser.write(data));
+parser.on('data', frame => seen.frames.push([frame.frame_type, frame.display_width]));
+drone.on('navdata', navdata => seen.demo = navdata.demo);
+drone.takeoff(() => {
+  drone.front(0.2); drone.left(0.1); drone.clockwise(0.5); drone.up(0.3);
+  setTimeout(() => {
+    seen.flying = seen.demo;
+    drone.stop();
+    drone.land(() => { console.log(JSON.stringify(seen)); process.exit(0); });
+  }, 2500);
+});
+"""
+
+
+@pytest.mark.slow
+def test_the_npm_client_flies_the_twin_and_reads_its_navdata_and_video(ar_drone, tmp_path):
+    end, truth = threading.Event(), io.StringIO()
+    with closing(EmulatedRig(load("homing/approach"), truth_log=truth)) as twin:
+        twin.write_rig_file(tmp_path / "rig.yaml")
+        host = load_rig(tmp_path / "rig.yaml").devices["drone"].host
+        running = threading.Thread(target=twin.run, args=(end,))
+        running.start()
+        try:
+            seen = json.loads(subprocess.check_output(["node", "-e", PILOT, host], timeout=60))
+        finally:
+            end.set()
+            running.join()
+        summary = twin.summary()
+    flying, path = (
+        seen["flying"],
+        [json.loads(row)["drone"] for row in truth.getvalue().splitlines()],
+    )
+    assert flying["controlState"] == "CTRL_FLYING" and flying["xVelocity"] > 100
+    assert flying["rotation"]["pitch"] == pytest.approx(-0.2 * 12, abs=1.2)
+    assert flying["rotation"]["roll"] == pytest.approx(-0.1 * 12, abs=1.0)
+    assert flying["altitudeMeters"] == pytest.approx(max(z for _, _, z in path), abs=0.3)
+    assert path[-1][0] > path[0][0] + 0.1 and path[-1][1] < path[0][1]  # It curved to the right.
+    assert seen["frames"][0] == [1, 640] and len(seen["frames"]) > 80
+    assert summary["devices"]["drone"]["phase"] == "landed" and not summary["metrics"]["collisions"]

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 
 
@@ -13,7 +14,9 @@ class EmulatorProcess:
     def __init__(self, folder, scenario, *options):
         folder.mkdir()
         self.rig, self._log = folder / "rig.yaml", folder / "bytes.jsonl"
-        arguments = ["emulate", scenario, "--rig", self.rig, "--log", self._log, "--json", *options]
+        self.truth = folder / "truth.jsonl"
+        files = "--rig", self.rig, "--log", self._log, "--truth", self.truth
+        arguments = ["emulate", scenario, *files, "--json", *options]
         self.process = subprocess.Popen(
             [sys.executable, "-m", "twinyard.runner", *map(str, arguments)],
             stdin=subprocess.PIPE,
@@ -25,10 +28,23 @@ class EmulatorProcess:
         deadline = time.monotonic() + 120
         while not condition():
             assert self.process.poll() is None and time.monotonic() < deadline
-            time.sleep(0.02)
+            time.sleep(0.05)
 
     def log(self):
         return [json.loads(line) for line in self._log.read_text().split("\n")[:-1]]
+
+    def last(self):
+        return json.loads(self.truth.read_text().split("\n")[-2])
+
+    def path(self, body):
+        """Its true positions so far, at 20 Hz."""
+        rows = self.truth.read_text().split("\n")[:-1]
+        return np.array([json.loads(row)[body] for row in rows]).reshape(-1, 3)
+
+    def speed(self, body):
+        """Over the ground, in the last 0.3 s."""
+        path = self.path(body)[-7:, :2]
+        return np.linalg.norm(path[-1] - path[0]) / 0.3 if len(path) else 0.0
 
     def received(self, link):
         return [bytes.fromhex(x["hex"]) for x in self.log() if x["link"] == link and "hex" in x]
@@ -60,4 +76,20 @@ def emulate(tmp_path):
     yield start
     for emulator in started:
         with emulator.process:
-            emulator.process.kill()
+            emulator.process.terminate()  # So that it removes its sockets.
+
+
+@pytest.fixture
+def launch(tmp_path):
+    started = []
+
+    def start(scenario, twin, *options):
+        arguments = ["run", scenario, "--hardware", twin.rig, "--out", tmp_path / "run", "--json"]
+        command = [sys.executable, "-m", "twinyard.runner", *map(str, arguments), *options]
+        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        return started[-1]
+
+    yield start
+    for runner in started:
+        with runner:
+            runner.kill()

@@ -2,12 +2,22 @@
 
 import math
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from twinyard.core.clock import to_ns, to_s
-from twinyard.core.messages import GUARD, GripperCommand, JointTarget
+from twinyard.core.messages import (
+    GUARD,
+    BaseVelocity,
+    GripperCommand,
+    HoldPosition,
+    JointTarget,
+    MagnetCommand,
+    TakeOff,
+    TiltTarget,
+)
 from twinyard.hw_bridge.rig_file import load_rig
 from twinyard.runner.assembly import simulated
 from twinyard.runner.hardware.assembly import on_rig
@@ -129,3 +139,78 @@ def test_jaws_that_close_on_nothing_report_no_grip(start):
     states = session.seen["gripper"]
     assert len(states) > 30
     assert not states[-1].gripped and not any(state.overloaded for state in states)
+
+
+def moved(before, after):
+    """Forward, left and the turn, from one odometry reading to another."""
+    step = complex(*(after.position_m - before.position_m)) * np.exp(-1j * before.yaw_rad)
+    return step.real, step.imag, math.remainder(after.yaw_rad - before.yaw_rad, math.tau)
+
+
+@pytest.mark.parametrize(("task", "left_m_s"), [("bricks/one", -0.1), ("dock", 0.0)])
+def test_a_base_drives_an_arc_and_comes_to_rest_when_commands_cease(start, task, left_m_s):
+    session = start(task)
+    session.run(0.3)
+    arc = BaseVelocity(forward_m_s=0.15, left_m_s=left_m_s, turn_rad_s=0.3, expires_ns=FOREVER)
+    session.run(1.75, lambda t: {"base": arc})
+    odometry = session.seen["base"]
+    cruise = np.mean([[*each.velocity_m_s, each.turn_rad_s] for each in odometry[-12:]], axis=0)
+    assert cruise == pytest.approx([0.15, left_m_s, 0.3], abs=0.03)
+    session.run(1.3)
+    assert moved(odometry[-5], odometry[-1]) == pytest.approx((0, 0, 0), abs=2e-3)
+    chord = complex(0.15, left_m_s) * (np.exp(0.6j) - 1) / 0.3j  # It stood for 0.25 s more.
+    assert moved(odometry[0], odometry[-1]) == pytest.approx(
+        (chord.real, chord.imag, 0.6), abs=0.06
+    )
+    if task == "dock":
+        assert not session.seen["battery"][-1].charging and session.seen["battery"][-1].charge > 0
+    else:
+        turns = [each.turn_rad_s[2] for each in session.seen["imu"]]
+        assert np.percentile(turns, 80) == pytest.approx(0.3, abs=0.05)
+        assert session.seen["imu"][-1].acceleration_m_s2[2] == pytest.approx(9.81, abs=0.5)
+
+
+def test_a_ur5_follows_a_stream_its_cameras_give_depth_and_a_stop_leaves_the_magnet_on(start):
+    session = start("bricks/one")
+    origin, on = session.angle, {"magnet": MagnetCommand(on=True, expires_ns=FOREVER)}
+    swing = turn(
+        origin,
+        lambda t: 0.1 * (1 - math.cos(math.pi * min(t, 1))),
+        lambda t: 0.1 * math.pi * math.sin(math.pi * min(t, 1)),
+    )
+    session.run(1.8, lambda t: swing(t) | on, cameras={"wrist_camera"})
+    assert session.angle == pytest.approx(origin + 0.2 * np.eye(6)[0], abs=1e-3)
+    assert np.isfinite(session.seen["arm"][-1].force_n).all() and not session.seen["front_camera"]
+    frame = session.seen["wrist_camera"][-1]
+    assert (frame.depth_m.shape, frame.depth_m.dtype) == (frame.rgb.shape[:2], np.float32)
+    assert frame.depth_m.min() == 0 and 0.5 < np.median(frame.depth_m[frame.depth_m > 0]) < 8
+    session.parts.request_stop("the stop button")
+    session.run(2.0, lambda t: {"magnet": MagnetCommand(on=False, expires_ns=FOREVER)} if t else on)
+    assert session.seen[GUARD][-1].mode == "stopped"
+    assert not session.seen["magnet"][0].on and session.seen["magnet"][-1].on
+
+
+def test_a_drone_takes_off_follows_a_tilt_and_is_landed_by_a_stop(start):
+    session = start("homing/approach")
+    states = session.seen["drone"]
+    while not states or states[-1].phase != "flying":
+        session.run(0.2, lambda t: {"drone": TakeOff(expires_ns=FOREVER)})
+        assert session.parts.rig.now_ns < to_ns(8)
+    lean = TiltTarget(
+        roll_rad=0.03, pitch_rad=-0.05, climb_m_s=0.3, turn_rad_s=0, expires_ns=FOREVER
+    )
+    session.run(1.5, lambda t: {"drone": lean})
+    assert states[-1].attitude_rad[:2] == pytest.approx([0.03, -0.05], abs=0.02)
+    assert np.sign(states[-1].velocity_m_s).tolist() == [-1, -1, 1]
+    yaw_rad, spin = states[-1].attitude_rad[2], replace(lean, roll_rad=0, pitch_rad=0, turn_rad_s=1)
+    session.run(0.5, lambda t: {"drone": spin})
+    session.run(0.5, lambda t: {"drone": HoldPosition(expires_ns=FOREVER)})
+    assert math.remainder(states[-1].attitude_rad[2] - yaw_rad, math.tau) == pytest.approx(
+        0.5, abs=0.15
+    )
+    session.parts.request_stop("the stop button")
+    stop_ns = session.parts.rig.now_ns
+    session.run(15.0, lambda t: {"drone": lean})
+    landing = next(each for each in states if each.phase == "landing")
+    assert landing.captured_ns - stop_ns > to_ns(1) and np.hypot(*landing.velocity_m_s[:2]) < 0.25
+    assert (states[-1].phase, session.seen[GUARD][-1].mode) == ("landed", "stopped")

@@ -1,8 +1,6 @@
 """The MAVLink drivers, and MAVSDK, against the emulator in another process, in real time."""
 
 import json
-import subprocess
-import sys
 import time
 from collections import defaultdict
 from contextlib import closing
@@ -21,22 +19,6 @@ FIRMWARES = pytest.mark.parametrize("firmware", ["px4", "ardupilot"])
 SET_ATTITUDE, SET_POSITION, COMMAND = 82, 84, 76
 
 
-@pytest.fixture
-def fly(tmp_path):
-    started = []
-
-    def start(scenario, twin, *options):
-        arguments = ["run", scenario, "--hardware", twin.rig, "--out", tmp_path / "run", "--json"]
-        command = [sys.executable, "-m", "twinyard.runner", *map(str, arguments), *options]
-        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
-        return started[-1]
-
-    yield start
-    for runner in started:
-        with runner:
-            runner.kill()
-
-
 def ids(twin):
     return [frame[7] for frame in twin.received("autopilot.mavlink")]
 
@@ -51,9 +33,9 @@ def setpoints(twin):
 
 
 @FIRMWARES
-def test_the_mission_ends_with_the_load_over_the_h(emulate, fly, firmware, tmp_path):
+def test_the_mission_ends_with_the_load_over_the_h(emulate, launch, firmware, tmp_path):
     twin = emulate("payload", "--firmware", firmware, "--truth", tmp_path / "truth.jsonl")
-    runner = fly("payload", twin, "--arm")
+    runner = launch("payload", twin, "--arm")
     summary, truth = json.loads(runner.communicate()[0]), twin.finish()
     assert (runner.returncode, summary["ending"]) == (0, "finished")
     assert summary["commands_sent"] == truth["commands_received"]
@@ -66,16 +48,16 @@ def test_the_mission_ends_with_the_load_over_the_h(emulate, fly, firmware, tmp_p
     assert (autopilot["mode"], autopilot["armed"], autopilot["failsafes"]) == ("hold", True, 0)
 
 
-def test_a_shadow_run_sends_nothing_that_moves(emulate, fly):
+def test_a_shadow_run_sends_nothing_that_moves(emulate, launch):
     twin = emulate("payload", "--firmware", "ardupilot")
-    runner = fly("payload", twin, "--set", "timeout_s=2")
+    runner = launch("payload", twin, "--set", "timeout_s=2")
     assert json.loads(runner.communicate()[0])["commands_sent"] == 0 and runner.returncode == 0
     assert set(ids(twin)) == {0, COMMAND} and set(commands(twin)) == {511}
 
 
-def test_a_camera_dropout_holds_and_resumes_and_then_the_pilot_ends_the_run(emulate, fly):
+def test_a_camera_dropout_holds_and_resumes_and_then_the_pilot_ends_the_run(emulate, launch):
     twin = emulate("payload")
-    runner = fly("payload", twin, "--arm")
+    runner = launch("payload", twin, "--arm")
     twin.wait_until(lambda: setpoints(twin).count(SET_ATTITUDE) > 60)
     twin.act("down_camera freeze")
     twin.wait_until(lambda: setpoints(twin)[-4:] == [SET_POSITION] * 4)
@@ -88,10 +70,10 @@ def test_a_camera_dropout_holds_and_resumes_and_then_the_pilot_ends_the_run(emul
     assert twin.finish()["devices"]["autopilot"]["mode"] == "position"
 
 
-def test_a_killed_runner_leaves_it_landing_if_the_rig_says_so(emulate, fly):
+def test_a_killed_runner_leaves_it_landing_if_the_rig_says_so(emulate, launch):
     twin = emulate("payload/step", "--firmware", "ardupilot")
     twin.rig.write_text(twin.rig.read_text().replace("firmware:", "after_run: land\n    firmware:"))
-    runner = fly("payload/step", twin, "--arm")
+    runner = launch("payload/step", twin, "--arm")
     twin.wait_until(lambda: setpoints(twin).count(SET_ATTITUDE) > 60)
     runner.kill()
     twin.wait_until(lambda: commands(twin).count(176) == 2)
