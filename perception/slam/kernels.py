@@ -105,12 +105,16 @@ def stand_free(
     """Which points lie on something narrow, with empty space to its left and right."""
     free = np.zeros(len(pixels), np.bool_)
     for i in range(len(pixels)):
-        row, behind = min(round(pixels[i, 1]), len(depth) - 1), 1.05 / rhos[i] + 0.7
-        free[i] = rhos[i] != _FAR
-        for side in (-1.2, -1.0, 1.0, 1.2):  # Twice on each side, in case of a hole.
-            column = round(pixels[i, 0] + side * half_width_px_m * rhos[i])
-            if 0 <= column < depth.shape[1] and 0 < depth[row, column] < behind:
-                free[i] = False
+        reach, behind = half_width_px_m * rhos[i], 1.05 / rhos[i] + 0.7
+        for up in (0.0, 0.6):  # Feet have floor beside them, so look at the knees too.
+            row = min(max(round(pixels[i, 1] - up * reach), 0), len(depth) - 1)
+            alone = rhos[i] != _FAR
+            for side in (-1.2, -1.0, 1.0, 1.2):  # Twice on each side, in case of a hole.
+                column = round(pixels[i, 0] + side * reach)
+                if 0 <= column < depth.shape[1] and 0 < depth[row, column] < behind:
+                    alone = False
+            above = depth[row, min(round(pixels[i, 0]), depth.shape[1] - 1)]
+            free[i] |= alone and (up == 0 or 0 < above < behind)
     return free
 
 
