@@ -66,6 +66,9 @@ class Navigation:
             edges = [(each.source, each.to, cost) for cost, _, each in usable]
             if route := shortest_ways(edges, here).get(settings.goal):
                 return next(i for _, i, each in usable if [each.source, each.to] == route[:2])
+        open_ways = (m for i, m in enumerate(self._map.manoeuvres) if not self._failures[i])
+        if settings.goal in shortest_ways(((m.source, m.to, 1.0) for m in open_ways), here):
+            raise GiveUp("route_too_blind")
         raise GiveUp("no_route")
 
     def _find_a_place(self) -> Steps[str | None]:

@@ -62,5 +62,7 @@ class Practice:
         settings, landmark = self._flight.settings.practice, self._flight.landmark
         assert landmark is not None
         aside, rise, askew = rng.uniform(-1, 1, 3).tolist()
-        xy = complex(-rng.uniform(*sorted(settings.behind_m)), aside * settings.aside_m)
+        xy = complex(
+            -rng.uniform(min(settings.behind_m), max(settings.behind_m)), aside * settings.aside_m
+        )
         return LevelPose(xy, rise * _RISE_M, cmath.phase(landmark.centre - xy) + askew * _ASKEW_RAD)

@@ -27,7 +27,7 @@ def find_regions(view: View) -> list[Array]:
         area, hull = cv2.contourArea(contour), cv2.convexHull(contour)
         if area < max(_LEAST_AREA_PX, 0.9 * cv2.contourArea(hull)) or len(hull) < 4:
             continue
-        points = contour[:, 0]
+        points = np.asarray(contour[:, 0], int)
         x, y, width, height = cv2.boundingRect(contour)
         whole = view.valid[points[:, 1], points[:, 0]].all()
         if whole and cv2.countNonZero(edges[y : y + height, x : x + width]) > _LEAST_BUSY * area:

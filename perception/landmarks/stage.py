@@ -1,7 +1,7 @@
 """The stage that names the landmark in a frame, and gives its corners."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -82,9 +82,9 @@ class LandmarkStage:
         self._expected = request if isinstance(request, Expectation) else None
 
     def process(self, frame: Frame) -> Recognition:
-        stamps = {"captured_ns": frame.captured_ns, "delivered_ns": frame.delivered_ns}
+        nothing = Recognition(captured_ns=frame.captured_ns, delivered_ns=frame.delivered_ns)
         if self._expected and self._expected.ideal is None:
-            return Recognition(**stamps)  # type: ignore[arg-type]
+            return nothing
         view, unknown = self._rectifier.view(frame.rgb), list[Array]()
         sightings = (self._verified if self._verify else self._classified)(view, unknown)
         found = self._last = next(sightings, None)
@@ -92,9 +92,9 @@ class LandmarkStage:
         size = frame.rgb.shape[1::-1]
         unknown_px = self._rectifier.spots(np.array(unknown)) * size - 0.5 if unknown else None
         if found is None:
-            return Recognition(**stamps, unknown_px=unknown_px)  # type: ignore[arg-type]
-        return Recognition(
-            **stamps,
+            return replace(nothing, unknown_px=unknown_px)
+        return replace(
+            nothing,
             name=found.name,
             score=found.score,
             ideal=self._rectifier.ideal(found.corners),

@@ -39,10 +39,10 @@ class Rectifier:
         pixels = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1)
         source = np.nan_to_num(self.spots(pixels), nan=-1.0) * self._size - 0.5
         inside = ((source >= 0) & (source <= np.subtract(self._size, 1))).all(axis=-1)
-        self._valid = np.asarray(
-            cv2.erode(inside.astype(np.uint8), np.ones((3, 3), np.uint8), borderValue=0), np.uint8
-        )
-        self._maps = cv2.convertMaps(*source.astype(np.float32).transpose(2, 0, 1), cv2.CV_16SC2)
+        shrunk = cv2.erode(np.asarray(inside, np.uint8), np.ones((3, 3), np.uint8), borderValue=0)
+        self._valid = np.asarray(shrunk, np.uint8)
+        across, down = source.astype(np.float32).transpose(2, 0, 1)
+        self._whole_px, self._fractions = cv2.convertMaps(across, down, cv2.CV_16SC2)
 
     def view(self, rgb: Image) -> View:
         height, width = rgb.shape[:2]
@@ -54,19 +54,21 @@ class Rectifier:
         grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
         if (width, height) != self._size:
             grey = cv2.resize(grey, self._size, interpolation=cv2.INTER_AREA)
-        flat = cv2.remap(grey, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        flat = cv2.remap(
+            grey, self._whole_px, self._fractions, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
         return View(np.asarray(flat, np.uint8), self._valid)
 
     def ideal(self, pixels: Array) -> Array:
-        return (pixels - self._centre_px) / self.focal_px
+        return np.asarray((pixels - self._centre_px) / self.focal_px)
 
     def pixels(self, ideal: Array) -> Array:
-        return ideal * self.focal_px + self._centre_px
+        return np.asarray(ideal * self.focal_px + self._centre_px)
 
     def spots(self, pixels: Array) -> Array:
         """NaN far outside the frame."""
         rays = np.concatenate((self.ideal(pixels), np.ones_like(pixels[..., :1])), axis=-1)
-        return (self._lens.project(rays) + 0.5) / self._lens_size
+        return np.asarray((self._lens.project(rays) + 0.5) / self._lens_size)
 
     def pixels_of_spots(self, spots: Array) -> Array:
         return self.pixels(self._ideal_of(spots))

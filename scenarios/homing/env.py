@@ -99,8 +99,8 @@ class HomingEnv:
     """Potential: −log10(1 + the way to the goal's view, through the doors that are open, in cm)."""
 
     def __init__(self, scenario: HomingScenario, period_ns: int) -> None:
-        goal = scenario.controller.goal
-        layout = lay_out(scenario.world, goal)
+        layout = lay_out(scenario.world, scenario.controller.goal)
+        goal = layout.goal
         self._plan, self._stick = layout.plan, TiltStick()
         places = {name: hung.place for name, hung in layout.plan.landmarks.items()}
         self._goal = places[goal]

@@ -109,7 +109,7 @@ class HomingWiring:
             return [MissionLog()]
         # A stored map's true poses are gone: the places that its pilot aimed for stand in.
         places = {name: hung.place for name, hung in self._layout.plan.landmarks.items()}
-        poses, goal = places | self._taught_poses, self._scenario.controller.goal
+        poses, goal = places | self._taught_poses, self._layout.goal
         return [MissionLog(), ArrivalScorer(truth, poses, self._names, goal)]
 
 

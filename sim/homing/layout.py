@@ -27,14 +27,18 @@ class Layout:
     plan: FloorPlan
     shut: frozenset[int]  # Doors.
     start: LevelPose
+    goal: str
 
 
 def lay_out(world: HomingWorld, goal: str) -> Layout:
     rng = stream(world.scenery, "building")
     plan = FloorPlan(world.building or generated(world.generator, rng))
-    for key, name in (("controller.goal", goal), *(("world.pictures", n) for n in world.pictures)):
-        if name not in plan.landmarks:
-            raise InputError(f"{key}: no landmark {name!r} {suggestion(name, plan.landmarks)}")
+    for name in sorted(world.pictures.keys() - plan.landmarks.keys()):
+        raise InputError(f"world.pictures: no landmark {name!r} {suggestion(name, plan.landmarks)}")
+    if (
+        goal not in plan.landmarks
+    ):  # It may be in a real building's map, which the controller checks.
+        goal = next(iter(plan.landmarks))
     room, spot = _start(plan, world.start, goal)
     shut = {index for index, door in enumerate(plan.building.doors) if door.shut}
     doors = {(way.source, way.target): way.door for way in plan.ways}
@@ -53,7 +57,7 @@ def lay_out(world: HomingWorld, goal: str) -> Layout:
         ]:
             shut.add(spare[rng.integers(len(spare))])
     return Layout(
-        plan, frozenset(shut), LevelPose(spot, 0.0, math.radians(world.start.heading_deg))
+        plan, frozenset(shut), LevelPose(spot, 0.0, math.radians(world.start.heading_deg)), goal
     )
 
 
@@ -83,7 +87,7 @@ def _start(plan: FloorPlan, start: Start, goal: str) -> tuple[str, complex]:
 def generated(generator: Generator, rng: np.random.Generator) -> Building:
     counts = generator.columns, generator.rows
     lines = [np.cumsum([0, *rng.uniform(*_ROOM_M, count)]).round(2).tolist() for count in counts]
-    cells = list(itertools.product(*map(range, counts)))
+    cells = list(itertools.product(range(generator.columns), range(generator.rows)))
     rooms = {
         f"room_{x}_{y}": Room(
             min_m=(lines[0][x], lines[1][y]), max_m=(lines[0][x + 1], lines[1][y + 1])
@@ -124,7 +128,7 @@ def _joined(cells: list[Cell], loops: int, rng: np.random.Generator) -> list[tup
     """A random spanning tree of the grid, and some of the pairs that it leaves out."""
     pairs = [(a, b) for a, b in itertools.combinations(cells, 2) if math.dist(a, b) == 1]
     tree: list[tuple[Cell, Cell]] = []
-    spare = []
+    spare: list[tuple[Cell, Cell]] = []
     for index in rng.permutation(len(pairs)):
         a, b = pairs[index]
         edges = [(*ends, 1.0) for pair in tree for ends in (pair, pair[::-1])]

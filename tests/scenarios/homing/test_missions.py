@@ -221,3 +221,17 @@ def test_a_later_teaching_flight_adds_to_a_real_map_only(tmp_path):
     assert replies[0].startswith("marked alpha")
     assert replies[1].startswith("this is the picture of alpha")
     assert flight.taught("rig").route_map == taught.route_map
+
+
+def test_the_goal_is_checked_against_the_map_and_not_the_twin():
+    template = load("homing/approach", ["controller.goal=alfa"])
+    template.task.wire(template.draw()).simulation().close()  # As hardware runs do, for display.
+    with pytest.raises(InputError, match=r"the map has no landmark 'alfa' \(did you mean alpha"):
+        Run(template)
+
+
+@pytest.mark.slow
+def test_a_way_with_bends_is_flown_unless_too_much_of_it_is_blind():
+    askew = in_flat(FLAT | {"landmarks": {"clock": {"at_m": [2, 4]}, "alpha": {"at_m": [8, 1.2]}}})
+    assert fly("homing", *askew).passed
+    assert fly("homing", *askew, "controller.blind_m=0").reason == "route_too_blind"

@@ -80,8 +80,8 @@ def test_an_impossible_building_is_refused_with_its_cause(change, cause):
         Building.model_validate(FLAT | change)
 
 
-def test_a_goal_or_start_that_is_not_there_is_refused():
-    with pytest.raises(InputError, match=r"controller\.goal: .*did you mean clock"):
-        lay_out(HomingWorld(building=FLAT), "clok")
+def test_a_picture_or_start_that_is_not_there_is_refused():
+    with pytest.raises(InputError, match=r"world\.pictures: .*did you mean clock"):
+        lay_out(HomingWorld(building=FLAT, pictures={"clok": __file__}), "clock")
     with pytest.raises(InputError, match="is not in a room"):
         lay_out(HomingWorld(building=FLAT, start={"at_m": [4, 1]}), "clock")
