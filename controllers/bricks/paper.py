@@ -27,8 +27,8 @@ from .wall import STANDOFF_M, STATION_M, backed_off, facing, long_side
 
 _WALL_M = 1.5  # A brick nearer than this to the wall's line is taken to be part of it.
 _FORWARD_GAIN, _SIDEWAYS_GAIN = 0.8, 1.5  # Per second; and m/s for each radian off the centre.
+_FACING_RAD = 0.1
 _LOST_S = 2.0  # The wait for a brick to be found again, or for SLAM to relocalise.
-_FRAMES = 4  # Averaged for a grasp, and for a placement.
 _IN_THE_WAY_M = (2.0, 0.7)  # Tracking also ends with any brick this near: ahead, and aside.
 _FATAL = ("arm_stuck", "no_frames", "magnet_dead", "magnet_stuck")
 
@@ -84,9 +84,8 @@ class PaperBuilder(Builder):
         plate = yield from handling.find_plate(robot, color, expected, 0.35, "align")
         if plate is None:
             raise GiveUp("plate_not_found")
-        pose = yield from self._averaged(plate.pose, "align")
-        handling.joints_for(pose)
-        yield from handling.grasp(robot, pose, "grasp")
+        handling.joints_for(plate.pose)
+        yield from handling.grasp(robot, plate.pose, "grasp")
         yield from handling.lift(robot, "grasp")
 
     def _relocalise(self) -> Steps[None]:
@@ -97,17 +96,6 @@ class PaperBuilder(Builder):
             if robot.fix is not None and robot.fix.status != "lost":
                 return
             yield from shuffle(robot, robot.X_OB @ LevelPose(yaw=-math.pi / 4), "recover")
-
-    def _averaged(self, plate: LevelPose, state: str) -> Steps[LevelPose]:
-        """The holes in one frame's depth turn its principal axes by about a degree."""
-        offsets = [LevelPose()]
-        for _ in range(_FRAMES - 1):
-            view = (yield from handling.steady_look(self.robot, state)).view
-            offsets += [
-                plate.inverse() @ p.pose for p in view.plates if p.pose.distance(plate) < 0.03
-            ]
-        mean = np.mean([(each.xy, each.z, half_turns_off(each.yaw)) for each in offsets], axis=0)
-        return plate @ LevelPose(complex(mean[0]), float(mean[1].real), float(mean[2].real))
 
     def _undock(self, state: str) -> Steps[None]:
         self.robot.watch(SLAM)
@@ -130,14 +118,18 @@ class PaperBuilder(Builder):
         robot = self.robot
         step = math.radians(robot.settings.paper.search_step_deg)
         robot.fold(SEARCH)
+        faced = False
         for _ in range(math.ceil(2 * math.tau / step)):
             view = (yield from handling.steady_look(robot, "search")).view
             bricks = view.sightings.bricks
-            loose = self._loose(view)
+            loose, turn = self._loose(view), -step
             if found := [index for index in loose if bricks[index].color == color]:
                 nearest = min(found, key=lambda index: abs(loose[index].xy))
-                return TrackBrick(captured_ns=view.sightings.captured_ns, index=nearest)
-            yield from shuffle(robot, robot.X_OB @ LevelPose(yaw=-step), "search")
+                # It faces the brick first, or tracking would go far sideways, unseeing.
+                if abs(turn := cmath.phase(loose[nearest].xy)) < _FACING_RAD or faced:
+                    return TrackBrick(captured_ns=view.sightings.captured_ns, index=nearest)
+            faced = bool(found)
+            yield from shuffle(robot, robot.X_OB @ LevelPose(yaw=turn), "search")
         raise GiveUp("bricks_missing")
 
     def _track(self, request: TrackBrick) -> Steps[LevelPose | None]:
@@ -159,7 +151,9 @@ class PaperBuilder(Builder):
                 room_m = min(ahead, default=math.inf) - _IN_THE_WAY_M[0]
                 left_m = min(place.xy.real - settings.track_until_m, room_m)
                 off_rad = (lens.cx - seen.centroid_px[0]) / lens.fx
-                velocity = complex(_FORWARD_GAIN * max(left_m, 0.0), _SIDEWAYS_GAIN * off_rad)
+                velocity = complex(
+                    min(_FORWARD_GAIN * max(left_m, 0.0), 1), _SIDEWAYS_GAIN * off_rad
+                )
                 arrived = view.X_OB @ place if left_m < 0.15 and abs(off_rad) < 0.25 else None
                 robot.fold(gazing(place))
             if arrived is not None or robot.running_s - seen_s > _LOST_S:
@@ -222,7 +216,7 @@ class PaperBuilder(Builder):
             if reference.slot is None and found.has_length:
                 break
             if reference.slot in found.plates:
-                seen = yield from self._averaged(found.plates[reference.slot].pose, "place")
+                seen = found.plates[reference.slot].pose
                 seen = seen._replace(z=reference.point.z, yaw=half_turns_off(seen.yaw, X_BL.yaw))
                 X_BL = seen @ reference.point.inverse()
                 break

@@ -149,7 +149,8 @@ class Robot:
                             self.X_MO, self.located = pose_of_fix(result) @ X_BO, True
                     case BrickSightings():
                         X_OB, X_BC = self.odometry.at(then_ns), self.camera_at(then_ns)
-                        self.views.append(View(X_OB, X_BC, result, self.settings.method == "paper"))
+                        by_pca = self.settings.method == "paper" and self.settings.paper.plain_pca
+                        self.views.append(View(X_OB, X_BC, result, by_pca))
                     case MatEdges():
                         self.edges.append(result)
                     case ObstacleScan():

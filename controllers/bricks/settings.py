@@ -8,7 +8,7 @@ from ...assets.bricks.pattern import Pattern, random_pattern
 from ...assets.bricks.pattern_file import parse_pattern, read_pattern
 from ...assets.bricks.start import Start
 from ...core.randomness import stream
-from ...core.settings import Integer, Number, Section
+from ...core.settings import Flag, Integer, Number, Section
 from ..settings import ControllerSection
 
 Speed = Annotated[Number, Field(ge=0.05, le=1.5)]
@@ -37,6 +37,8 @@ class PaperSettings(Section):
     """Each clockwise turn of the search."""
     track_until_m: Annotated[Number, Field(ge=1.5, le=3)] = 1.9
     """The distance at which tracking hands over to alignment."""
+    plain_pca: Flag = False
+    """Takes plates' principal axes as they are, without the rectangle that `best` fits to them."""
 
 
 class BricksSettings(ControllerSection):
