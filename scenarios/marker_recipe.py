@@ -16,7 +16,6 @@ from ..core.errors import InputError
 from ..perception.dataset import BoxedExample, read_boxed_dataset, write_boxed_dataset
 from ..perception.detection.detector import WEIGHTS_FILE, MarkerDetector, to_grey
 from ..perception.detection.evaluation import evaluate
-from ..perception.detection.samples import Samples
 from ..perception.detection.search import search
 from ..perception.onnx_model import Tensors
 from ..perception.pruning_goal import PruningGoal
@@ -87,6 +86,7 @@ class MarkerRecipe:
         import torch
 
         from ..perception.detection.network import BoxNet
+        from ..perception.detection.samples import Samples
         from ..perception.detection.training import DetectorTraining
 
         torch.manual_seed(seed)

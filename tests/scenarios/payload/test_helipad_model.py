@@ -56,7 +56,7 @@ def test_the_shipped_model_is_small_and_accurate_on_grounds_that_it_has_not_seen
     from twinyard.perception.energy import modelled_energy
 
     scores = evaluate_model("helipad", data)
-    assert scores["map"] > 0.8
+    assert scores["map"] > 0.86
     assert scores["modelled_energy"] <= 0.2 * modelled_energy(
         BoxNet(HELIPAD.neck), torch.zeros(1, 1, 96, 128)
     )
