@@ -55,7 +55,17 @@ def payload():
         return [*panels, seen_from(world, at + np.array([-2.2, -3, 2.6]), at - (0, 0, 0.45))]
 
 
+def homing():
+    with Run(load("homing", ["world.light_level=1.3"]), 1) as run:
+        world, panels = run.episode.parts.truth.world, []
+        run_until(run, "turn", 0)
+        for state, seconds in (("approach", 1.0), ("arrived", 0)):
+            view = cv2.resize(run_until(run, state, seconds, "front_camera"), (640, 360))
+            panels.append(cv2.copyMakeBorder(view, 60, 60, 0, 0, cv2.BORDER_CONSTANT))
+        return [*panels, seen_from(world, (6.3, -2.0, 14.0), (6.3, 3.9, 0.5))]
+
+
 if __name__ == "__main__":
-    for make in (refuel, payload):
+    for make in (refuel, payload, homing):
         strip = cv2.resize(np.hstack(make()), (1500, 375), interpolation=cv2.INTER_AREA)
         write_image(IMAGES / f"{make.__name__}.jpg", strip)
