@@ -233,12 +233,13 @@ class DockController:
             yield from self._move("align", (0.0, steering.turn_to(heading, X_DB, self._pace)))
             X_DB = self._X_DB
         assert self._locator is not None
-        while not self._charging and gap_m(X_DB := self._X_DB) > -_PRESS_M - self._locator.doubt_m:
+        beyond_m = _PRESS_M + self._locator.doubt_m
+        while not self._charging and (left_m := gap_m(X_DB := self._X_DB) + beyond_m) > 0:
             if gap_m(X_DB) > 0.01 and not steering.in_funnel(X_DB, slack=2.0):
                 return False
             if self._stalled_s > _STALLED_S:
                 break
-            self._wanted = steering.follow_field(X_DB, self._pace)
+            self._wanted = steering.follow_field(X_DB, self._pace, left_m)
             yield "dock"
         return (yield from self._confirm())
 

@@ -20,7 +20,7 @@ class DockSettings(ControllerSection):
     turn_deg_s: Annotated[Number, Field(ge=10, le=120)] = 60.0
     """The top rate of turn, at which it also searches."""
     contact_m_s: Annotated[Number, Field(ge=0.005, le=0.1)] = 0.04
-    """The speed at which it meets the pins."""
+    """The most speed at which it meets the pins, as it believes them to be."""
     line_up_m: Annotated[Number, Field(ge=0.35, le=1.5)] = 0.45
     """The gap to the pins at which it joins the dock's axis, and to which it backs off."""
     confirm_s: Annotated[Positive, Field(le=30)] = 1.2

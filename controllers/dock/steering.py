@@ -17,6 +17,7 @@ _BRAKING = 0.6  # The share of the accelerations that stopping plans on.
 _FIELD_ENDS_M = 0.12  # From this gap on, the heading counts for more than the offset.
 _CLOSING_RATE = 1.0  # The gap's, per second, down to the speed of contact.
 _CREEP_M = 0.01  # The stretch before the pins that is driven at that speed.
+_STOPPING_RATE, _LAST_M_S = 2.0, 0.008
 _SWERVE_RAD = 0.6  # Pointing this far from its way, the robot turns on the spot.
 
 Twist = tuple[float, float]
@@ -58,9 +59,11 @@ def drive_to(goal: complex, X_DB: LevelPose, pace: Pace) -> Twist:
     return speed * _pointing(heading, X_DB), turn_to(heading, X_DB, pace)
 
 
-def follow_field(X_DB: LevelPose, pace: Pace) -> Twist:
+def follow_field(X_DB: LevelPose, pace: Pace, left_m: float) -> Twist:
+    """`left_m` is the way to where it will stop. It gets there so slowly that lag does no harm."""
     closing = pace.contact_m_s + _CLOSING_RATE * max(gap_m(X_DB) - _CREEP_M, 0.0)
     speed = min(closing, max(0.7 * pace.cruise_m_s, pace.contact_m_s))
+    speed = min(speed, max(_STOPPING_RATE * left_m, _LAST_M_S))
     speed *= _pointing(field_heading(X_DB), X_DB)
     # Aiming by where the robot will be makes up for the heading loop's lag.
     ahead = X_DB @ LevelPose(complex(speed / _HEADING_GAIN))

@@ -145,7 +145,7 @@ def test_the_field_brings_every_start_in_the_funnel_onto_the_pins():
         assert steering.in_funnel(X_DB)
         X_DB = X_DB._replace(yaw=steering.field_heading(X_DB) + turn)
         while steering.gap_m(X_DB) > 0:
-            speed, rate = steering.follow_field(X_DB, pace)
+            speed, rate = steering.follow_field(X_DB, pace, 1.0)
             X_DB = X_DB @ LevelPose(complex(speed / 20), 0, rate / 20)
         assert abs(X_DB.xy.imag) < 0.003 and abs(math.degrees(X_DB.yaw)) < 0.5
 

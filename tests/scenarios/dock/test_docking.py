@@ -71,7 +71,8 @@ def test_stored_keypoints_work_only_for_the_camera_that_they_were_stored_for():
 @pytest.mark.slow
 @pytest.mark.parametrize("bearing_deg", [-60, 0, 60])
 def test_the_narrowest_view_finds_the_farthest_dock_behind_it(bearing_deg):
-    start = f"world.start={{distance_m: 2, bearing_deg: {bearing_deg}, heading_deg: {180 - bearing_deg}}}"
+    away = 180 - bearing_deg
+    start = f"world.start={{distance_m: 2, bearing_deg: {bearing_deg}, heading_deg: {away}}}"
     summary, ticks = dock(start, "world.neck_tilt_deg=-10", "devices.down_camera.field_deg=120")
     assert summary.passed and "search" in states(ticks)
 
@@ -94,6 +95,14 @@ def test_a_dead_charger_is_tried_as_often_as_allowed_and_never_rammed():
     summary, ticks = dock(NEAR, "world.dock_powered=false")
     assert ticks[-1].decision.failure == "missed" and states(ticks).count("confirm") == 3
     assert summary.metrics["collisions"] == 0
+
+
+@pytest.mark.slow
+def test_slow_links_and_a_slow_battery_do_not_bottom_the_pins():
+    late = "faults=[{device: base, kind: delay, delay_s: 0.12, at_s: 0}]"
+    summary, ticks = dock(NEAR, late, "devices.battery={rate_hz: 2, latency_s: 0.2}")
+    assert summary.passed, summary.failure
+    assert -13 < ticks[-1].decision.signals["believed_gap_mm"] < -6
 
 
 @pytest.mark.slow
