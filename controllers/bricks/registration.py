@@ -18,6 +18,8 @@ from .views import Edges, SeenPlate, View, half_turns_off
 from .wall import Wall
 
 _PRIOR = np.array([0.25, 0.25, 0.15])  # The spread of the guess: x, y and yaw.
+_FARTHEST_M = 0.6  # An edge this far from where the guess has it is something else.
+_SIDE_M = MAT_WIDTH_M / 2
 _GATES_M = (0.3, 0.1, 0.03, 0.01, 0.004, 0.003)  # Of each round of reweighting.
 _EDGE_SIGMA_M = 0.004  # Of one point. Larger than its noise, since neighbours err alike.
 _LAID_SIGMA_M = (0.002, 0.004)  # Of what is believed of a laid plate: along, and across.
@@ -111,12 +113,14 @@ def _fit(
     edges: Edges, wall: Wall, X_LB: LevelPose, plates: Mapping[int, SeenPlate]
 ) -> tuple[LevelPose, bool, bool]:
     """Robust point-to-line least squares. Also tells if the mat's sides, and an end, took part."""
-    # An edge's normal says which of the mat's four it is, however wrong the guess of position.
+    # An edge's normal says which of the mat's four it is, though the guess be out by its width.
     quarter = np.angle(edges.normals * X_LB.facing) / (math.pi / 2)
-    square = np.abs(quarter - np.round(quarter)) < 0.3
-    edge = np.round(quarter[square]).astype(int) % 4
-    reach = (wall.length_m + MAT_MARGIN_M, MAT_WIDTH_M / 2, MAT_MARGIN_M, MAT_WIDTH_M / 2)
-    rows = [edges.points[square], 1j**edge, np.take(reach, edge), [_EDGE_SIGMA_M] * len(edge)]
+    edge = np.round(quarter).astype(int) % 4
+    reach = np.take((wall.length_m + MAT_MARGIN_M, _SIDE_M, MAT_MARGIN_M, _SIDE_M), edge)
+    off_m = ((X_LB.xy + X_LB.facing * edges.points) / 1j**edge).real - reach
+    likely = (np.abs(quarter - np.round(quarter)) < 0.3) & (np.abs(off_m) < _FARTHEST_M)
+    edge = edge[likely]
+    rows = [edges.points[likely], 1j**edge, reach[likely], [_EDGE_SIGMA_M] * len(edge)]
     for slot, plate in plates.items():
         rows = [np.append(*pair) for pair in zip(rows, _rows(plate, wall.laid[slot]), strict=True)]
     points_B, normals, offsets, sigmas = map(np.asarray, rows)

@@ -11,6 +11,7 @@ from ...core.messages import Frame
 from .site_messages import LoadCheck, MatEdges
 
 _LEAST_MAGENTA = 0.15  # Of `_magenta`. The mat has about 0.4 in any light, and grey has 0.
+_PAINTED_SHARE = 0.55  # With more of its light in one channel, what lies beyond an edge is a brick.
 _ACROSS_PX = np.arange(-3.0, 3.1, 0.5)
 _MOST_POINTS = 160
 _STEP_SHARE = 0.04  # A greater change of depth across an edge means that something hides the mat.
@@ -72,6 +73,7 @@ def _refined(
     shift = _ACROSS_PX[0] + covered
     mat, floor = _magenta(colors[:, [0, -1]]).T
     good = (mat > _LEAST_MAGENTA) & (np.abs(floor) < _LEAST_MAGENTA) & (np.abs(shift) < 2)
+    good &= colors[:, -1].max(axis=1) < _PAINTED_SHARE * colors[:, -1].sum(axis=1)
     good &= np.abs(outer - inner) < _STEP_SHARE * inner
     return (points + outward * shift[:, None])[good], outward[good]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...assets.bricks.brick import HEIGHT_M
 from ...assets.bricks.pattern import Slot
 from ...assets.bricks.robot import CHASSIS, TOOL_LINK
 from ...core.pose import nearest_symmetric, separation
@@ -76,10 +77,16 @@ class Collisions:
             ours, other = self._names[point[1], point[3]], self._names[point[2], point[4]]
             upward = point[7][2] > _UPRIGHT
             pressing = ours == TOOL_LINK and other in self._site.bricks and upward
-            if not (pressing or (ours == held and (upward or point[2] == self._robot))):
+            bearing = ours == held and (upward or self._is_beneath(other, held))
+            if not (pressing or bearing or (ours == held and point[2] == self._robot)):
                 pair = frozenset((ours, other))
                 forces[pair] = forces.get(pair, 0.0) + point[9]
         for pair, force in forces.items():
             if force > COLLISION_N:
                 self.pairs.add(pair)
                 self.last_ns = world.now_ns
+
+    def _is_beneath(self, other: str, held: str) -> bool:
+        """An end that lands just on the edge of a brick below gets a level normal."""
+        held_z, other_z = (self._world.place_of(name)[0][2] for name in (held, other))
+        return other in self._site.bricks and held_z - other_z > HEIGHT_M - 0.002

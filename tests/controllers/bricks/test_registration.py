@@ -94,3 +94,12 @@ def test_the_sides_of_the_mat_alone_do_not_tell_how_far_along_it_is():
     found = register(Look(blind, look.edges), wall, X_BL)
     assert found.has_line
     assert not found.has_length
+
+
+@pytest.mark.parametrize("slot", range(1, 7))
+def test_the_foot_of_a_brick_is_not_taken_for_an_edge_of_the_mat(slot):
+    wall, look, X_BL = look_at("R B G R B R G", slot, moved={slot - 1: LevelPose(0.25)})
+    points = X_BL.inverse().xy + X_BL.inverse().facing * look.edges.points
+    to_end = np.minimum(abs(points.real + 0.1), abs(points.real - wall.length_m - 0.1))
+    assert len(points) > 30
+    assert np.minimum(to_end, abs(abs(points.imag) - 0.2)).max() < 0.01
