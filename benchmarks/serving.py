@@ -224,24 +224,25 @@ def refusals(repository):
 
 
 def throughput(repository, seconds):
-    """MLServer has no binary REST. Each ratio is against its best setup for that transport."""
+    """The two take turns, so that a change in the machine's load falls on both."""
 
-    def measure(server, *transports):
-        return {t: uvloop.run(load(server, [t], seconds, {"1": SHIPPED})) for t in transports}
+    def measure(server, transport):
+        result = uvloop.run(load(server, [transport], seconds, {"1": SHIPPED}))
+        del result["answered"]
+        return result
 
-    with twinyard_server(repository, "--workers", 2) as server:
-        ours = measure(server, "grpc", "json", "binary")
-    theirs = {}
-    for label, setup in MLSERVER_SETUPS.items():
-        with mlserver({NETWORK: SHIPPED}, **setup) as server:
-            theirs[f"MLServer, {label}"] = measure(server, "grpc", "json")
-    ratios = {
-        transport: round(
-            ours[transport]["per_s"] / max(e[transport]["per_s"] for e in theirs.values()), 2
-        )
-        for transport in ("grpc", "json")
-    }
-    return {"Twinyard": ours, **theirs, "ratio": ratios}
+    results, ratios = {}, {"grpc": [], "json": []}
+    with twinyard_server(repository, "--workers", 2) as ours:
+        for label, setup in MLSERVER_SETUPS.items():
+            with mlserver({NETWORK: SHIPPED}, **setup) as theirs:
+                for transport, found in ratios.items():
+                    mine = results[f"{transport}, Twinyard, beside {label}"] = measure(
+                        ours, transport
+                    )
+                    other = results[f"{transport}, MLServer, {label}"] = measure(theirs, transport)
+                    found.append(round(mine["per_s"] / other["per_s"], 2))
+        results["binary, Twinyard (MLServer has none)"] = measure(ours, "binary")
+    return results | {"least ratio": {transport: min(each) for transport, each in ratios.items()}}
 
 
 def main():

@@ -1,7 +1,7 @@
 """The queue, and the workers that take batches from it.
 
-Nothing waits for a batch to fill: a free worker takes its share of what has queued, so batches
-grow with the load and a lone request is never delayed.
+A free worker takes its share of what has queued. A request waits a moment for others to join it
+only if the server is busy already, so a lone client is never delayed.
 """
 
 import asyncio
@@ -20,6 +20,7 @@ from .worker import Worker, WorkerLost
 MOST_TRIES = 3  # A request that has been in this many lost workers may be what kills them.
 _BATCH_BYTES = 1 << 20  # Past the cache, a larger batch is slower than its parts.
 _RESTART_PAUSE_S = 1.0
+_TIMER_STEP_S = 0.001  # The loop does not sleep for less; it would spin.
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,8 @@ class Pool:
         self._settings = settings
         self._queue: list[_Job] = []
         self._filled = asyncio.Event()
+        self._busy = 0  # Workers.
+        self._gather_until_s = 0.0
         self.workers: dict[int, Worker] = {}
         self.counts: Counter[str] = Counter(batches=0, batched_requests=0, worker_restarts=0)
 
@@ -52,6 +55,8 @@ class Pool:
         kind = endpoint, [inputs[spec.name].shape[1:] for spec in endpoint.signature.inputs]
         size = sum(array.nbytes for array in inputs.values())
         job = _Job(endpoint, inputs, kind, size, asyncio.get_running_loop().create_future())
+        if self._busy and not self._queue:
+            self._gather_until_s = job.queued_s + self._settings.batch_wait_ms / 1e3
         self._queue.append(job)
         self._filled.set()
         return job.answer
@@ -67,16 +72,25 @@ class Pool:
             elif not self._queue:
                 self._filled.clear()
                 await self._filled.wait()
+            elif (wait_s := self._gather_until_s - time.monotonic()) > 0 and not self._is_deep:
+                await asyncio.sleep(max(wait_s, _TIMER_STEP_S))
             elif batch := self._take():
+                self._busy += 1
                 await self._answer(self.workers[slot], batch)
+                self._busy -= 1
 
     def close(self) -> None:
         for worker in self.workers.values():
             worker.close()
 
+    @property
+    def _is_deep(self) -> bool:
+        return len(self._queue) >= self._settings.max_batch
+
     def _take(self) -> list[_Job]:
         waiting = [job for job in self._queue if not job.answer.done()]  # Or its client has left.
-        share = min(self._settings.max_batch, math.ceil(len(waiting) / len(self.workers)))
+        free = len(self.workers) - self._busy
+        share = min(self._settings.max_batch, math.ceil(len(waiting) / free))
         batch, self._queue = waiting[:1], []
         room = _BATCH_BYTES - sum(job.size for job in batch)
         for job in waiting[1:]:

@@ -18,7 +18,7 @@ from ...core.images import decode_image
 from ..onnx_model import ANY, OnnxModel, Signature, Tensors, TensorSpec
 from .refusals import BadRequest, Refusal, TooLarge
 from .repository import network_files
-from .settings import MAX_IMAGE_PIXELS
+from .settings import MAX_IMAGE_PIXELS, MAX_REPLY_BYTES
 from .tensors import DATATYPES
 
 IMAGE = TensorSpec("image", np.dtype(object), (1,))
@@ -31,6 +31,7 @@ Processing: TypeAlias = Callable[[Path, Mapping[str, str]], Predictor | None]
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP")
 _TRIAL_SIDE = 128
+_TRIAL_IMAGES = ((480, 640), (240, 320))
 
 
 class Servable:
@@ -53,9 +54,7 @@ class Servable:
                     if not all(np.isfinite(each).all() for each in outputs.values()):
                         raise ValueError(f"{name}.onnx gives values that are not finite")
             if self._predict is not None:
-                found = self._predict(np.full((480, 640, 3), 128, np.uint8))
-                specs = (TensorSpec(k, v.dtype, (ANY, *v.shape[1:])) for k, v in found.items())
-                signatures[WHOLE] = Signature((IMAGE,), tuple(specs), {})
+                signatures[WHOLE] = Signature((IMAGE,), _findings(self._predict), {})
             for spec in (s for each in signatures.values() for s in each.inputs + each.outputs):
                 if spec.dtype not in DATATYPES:
                     raise ValueError(f"the protocol has no type for {spec.name}, a {spec.dtype}")
@@ -86,13 +85,30 @@ class Servable:
     def _single(self, network: str, inputs: Tensors) -> Tensors | Refusal:
         try:
             if network != WHOLE:
-                return self._networks[network].run(inputs)
+                return _within_limit(self._networks[network].run(inputs))
             assert self._predict is not None
-            return self._predict(_to_rgb(inputs[IMAGE.name]))
+            return _within_limit(self._predict(_to_rgb(inputs[IMAGE.name])))
         except Refusal as refusal:
             return refusal
         except Exception as error:  # It passed its trial, so the input is the likely cause.
             return BadRequest(f"the model cannot run on this input: {str(error)[:300]}")
+
+
+def _findings(predict: Predictor) -> tuple[TensorSpec, ...]:
+    """Two sizes of image show which axes follow its size, as a mask's do."""
+    first, second = (predict(np.full((*size, 3), 128, np.uint8)) for size in _TRIAL_IMAGES)
+
+    def spec(name: str) -> TensorSpec:
+        sides = zip(first[name].shape[1:], second[name].shape[1:], strict=True)
+        return TensorSpec(name, first[name].dtype, (ANY, *(a if a == b else ANY for a, b in sides)))
+
+    return tuple(map(spec, first))
+
+
+def _within_limit(outputs: Tensors) -> Tensors:
+    if sum(array.nbytes for array in outputs.values()) > MAX_REPLY_BYTES:
+        raise TooLarge(f"the reply would be over {MAX_REPLY_BYTES >> 20} MB; send less at once")
+    return outputs
 
 
 def _trial_inputs(signature: Signature) -> Tensors | None:

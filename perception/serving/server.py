@@ -135,6 +135,11 @@ def _grpc_server(service: Service, host: str) -> tuple[Any, int]:
         options=[
             ("grpc.so_reuseport", 0),  # Or a second server would take half of the requests.
             ("grpc.max_receive_message_length", settings.max_request_bytes),
+            # A fixed, wide window takes a frame in one piece, without pings to size it.
+            ("grpc.http2.bdp_probe", 0),
+            ("grpc.http2.lookahead_bytes", 4 << 20),
+            ("grpc.http2.max_frame_size", 1 << 20),
+            ("grpc.enable_channelz", 0),
         ],
     )
     return server, server.add_insecure_port(f"{host}:{settings.grpc_port}")

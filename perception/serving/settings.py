@@ -58,6 +58,7 @@ class ServerSettings:
     grpc_port: int = 8500
     workers: int = max(2, min(os.cpu_count() or 1, 8))
     max_batch: int = 16  # Requests that a worker takes at once.
+    batch_wait_ms: float = 2.0  # On a busy server, how long a request waits for others.
     max_queue: int = 256  # Requests that the server holds at once.
     max_wait_s: float = 5.0  # Once a request has queued this long, new ones are refused.
     max_request_mb: float = 32.0
@@ -70,6 +71,8 @@ class ServerSettings:
             raise InputError("the host is empty; 127.0.0.1 is this machine, 0.0.0.0 every network")
         if self.http_port == self.grpc_port != 0:
             raise InputError(f"REST and gRPC cannot share the port {self.http_port}")
+        if not 0 <= self.batch_wait_ms <= 1000:
+            raise InputError(f"batch_wait_ms must be from 0 to 1000, not {self.batch_wait_ms}")
         for name, most in _MOST.items():
             if not 0 < (value := getattr(self, name)) <= most:
                 raise InputError(f"{name} must be above 0 and at most {most}, not {value}")

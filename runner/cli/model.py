@@ -145,6 +145,9 @@ def serve(
     max_batch: Annotated[
         int, typer.Option(help="Requests that a worker takes at once.")
     ] = ServerSettings.max_batch,
+    batch_wait_ms: Annotated[
+        float, typer.Option(help="On a busy server, how long a request waits for others.")
+    ] = ServerSettings.batch_wait_ms,
     max_queue: Annotated[
         int, typer.Option(help="Requests held at once; more are refused.")
     ] = ServerSettings.max_queue,
@@ -172,6 +175,7 @@ def serve(
         policies=read_policies(versions or ()),
         workers=workers,
         max_batch=max_batch,
+        batch_wait_ms=batch_wait_ms,
         max_queue=max_queue,
         max_wait_s=max_wait_s,
         max_request_mb=max_request_mb,

@@ -19,7 +19,7 @@ from twinyard.perception.serving.fleet import connect
 from twinyard.perception.serving.refusals import BadRequest, NotFound, TooLarge
 from twinyard.perception.serving.servable import WHOLE, Servable
 from twinyard.scenarios.models import find_recipe, make_dataset, recipe_names
-from twinyard.scenarios.serving import processing
+from twinyard.scenarios.serving import processing, publish_model
 
 TOY = "/v2/models/toy/infer"
 
@@ -90,9 +90,12 @@ def test_an_image_gives_what_the_local_detector_finds(server, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", recipe_names())
-def test_every_shipped_model_can_be_served(name):
-    signatures = Servable(shipped_model(name), processing(recipe_names(), name)).tried()
-    assert signatures.pop(WHOLE).outputs
+def test_every_shipped_model_can_be_served(tmp_path, name):
+    publish_model(name, tmp_path)
+    servable = Servable(tmp_path / name / "1", processing(recipe_names(), name))
+    signatures = servable.tried()
+    (outputs,) = servable.answer(WHOLE, [{"image": np.zeros((150, 210, 3), np.uint8)}])
+    assert all(spec.fits(outputs[spec.name].shape) for spec in signatures.pop(WHOLE).outputs)
     assert all(each.batched for each in signatures.values())
 
 

@@ -110,7 +110,12 @@ def _running(command, **options):
 def twinyard_server(repository, *options):
     command = [sys.executable, "-m", "twinyard.runner", "model", "serve", repository, "--json"]
     command += ["--http-port", "0", "--grpc-port", "0", *map(str, options)]
-    with _running(command, stdout=subprocess.PIPE, text=True) as process:
+    with (
+        tempfile.TemporaryDirectory() as scratch,  # A killed server leaves its copies behind.
+        _running(
+            command, stdout=subprocess.PIPE, text=True, env=os.environ | {"TMPDIR": scratch}
+        ) as process,
+    ):
         text = ""
         while not text.endswith("\n}\n"):
             if not (line := process.stdout.readline()):
