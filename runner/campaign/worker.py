@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
-from ...core.errors import InputError
+from ...core.errors import TwinyardError
 from ...scenarios.loader import Template
 from ...scenarios.own_code import files_beside
 from ..provenance import model_hashes, versions
@@ -88,7 +88,7 @@ def _answer(order: Order | None, templates: Sequence[Template], facts: dict[str,
         # Every run reads its models afresh, and training may have replaced them meanwhile.
         models = _models_fact(order.variant, summary.models)
         return Reply(summary=summary.model_dump_json(), provenance=facts | models)
-    except InputError as error:
+    except TwinyardError as error:
         return Reply(mishap="refused", reason=str(error))
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
