@@ -14,8 +14,8 @@ class EmulatorProcess:
     def __init__(self, folder, scenario, *options):
         folder.mkdir()
         self.rig, self._log = folder / "rig.yaml", folder / "bytes.jsonl"
-        self.truth = folder / "truth.jsonl"
-        files = "--rig", self.rig, "--log", self._log, "--truth", self.truth
+        self._truth, self._truths, self._parsed_bytes = folder / "truth.jsonl", [], 0
+        files = "--rig", self.rig, "--log", self._log, "--truth", self._truth
         arguments = ["emulate", scenario, *files, "--json", *options]
         self.process = subprocess.Popen(
             [sys.executable, "-m", "twinyard.runner", *map(str, arguments)],
@@ -24,26 +24,34 @@ class EmulatorProcess:
             text=True,
         )
 
-    def wait_until(self, condition):
+    def wait_until(self, condition, runner=None):
         deadline = time.monotonic() + 120
         while not condition():
             assert self.process.poll() is None and time.monotonic() < deadline
+            assert runner is None or runner.poll() is None, runner.stdout.read()[-2000:]
             time.sleep(0.05)
 
     def log(self):
         return [json.loads(line) for line in self._log.read_text().split("\n")[:-1]]
 
-    def last(self):
-        return json.loads(self.truth.read_text().split("\n")[-2])
+    def truths(self):
+        """Where each body has been, at 20 Hz. Only what is new is parsed, to spare the cores."""
+        with self._truth.open("rb") as file:
+            file.seek(self._parsed_bytes)
+            for line in file.read().split(b"\n")[:-1]:
+                self._parsed_bytes += len(line) + 1
+                self._truths.append(json.loads(line))
+        return self._truths
 
-    def path(self, body):
-        """Its true positions so far, at 20 Hz."""
-        rows = self.truth.read_text().split("\n")[:-1]
-        return np.array([json.loads(row)[body] for row in rows]).reshape(-1, 3)
+    def path(self, body, last=0):
+        return np.array([row[body] for row in self.truths()[-last:]]).reshape(-1, 3)
+
+    def height(self, body):
+        return self.path(body, 1)[:, 2].sum()
 
     def speed(self, body):
         """Over the ground, in the last 0.3 s."""
-        path = self.path(body)[-7:, :2]
+        path = self.path(body, 7)[:, :2]
         return np.linalg.norm(path[-1] - path[0]) / 0.3 if len(path) else 0.0
 
     def received(self, link):

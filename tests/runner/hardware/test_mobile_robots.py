@@ -98,7 +98,7 @@ def test_a_moving_robot_ends_safe(emulate, launch, scenario, cause):
     twin = emulate(scenario, *options)
     runner = launch(scenario, twin, "--arm", *options)
     twin.wait_until(
-        lambda: twin.speed(body) > 0.1 and (body != "drone" or twin.path(body)[-1, 2] > 0.7)
+        lambda: twin.speed(body) > 0.1 and (body != "drone" or twin.height(body) > 0.7), runner
     )
     victim, since = guard_of(runner) if "guard" in cause else runner.pid, len(twin.path(body))
     number = {"ctrl-c": signal.SIGINT, "kill": signal.SIGKILL, "stall": signal.SIGSTOP}
@@ -106,7 +106,7 @@ def test_a_moving_robot_ends_safe(emulate, launch, scenario, cause):
     try:
         time.sleep(1.0)
         twin.wait_until(
-            lambda: twin.speed(body) < 1e-3 and (body != "drone" or twin.path(body)[-1, 2] < 0.15)
+            lambda: twin.speed(body) < 1e-3 and (body != "drone" or twin.height(body) < 0.15)
         )
         resting = len(twin.path(body))
     finally:
@@ -132,11 +132,11 @@ def test_a_moving_robot_ends_safe(emulate, launch, scenario, cause):
 def test_a_brick_stays_on_the_magnet_through_a_lost_link(emulate, launch, twinyard):
     twin = emulate("bricks/one")
     runner = launch("bricks/one", twin, "--arm")
-    twin.wait_until(lambda: len(twin.path("chassis")))
-    bricks = [name for name in twin.last() if name.startswith("brick")]
-    heights = lambda: np.array([twin.last()[name][2] for name in bricks])  # noqa: E731
+    twin.wait_until(twin.truths)
+    bricks = [name for name in twin.truths()[-1] if name.startswith("brick")]
+    heights = lambda: np.array([twin.truths()[-1][name][2] for name in bricks])  # noqa: E731
     piled = heights()
-    twin.wait_until(lambda: (heights() - piled).max() > 0.15)
+    twin.wait_until(lambda: (heights() - piled).max() > 0.15, runner)
     twin.act("arm cut")
     assert runner.wait(30) == 3
     twin.act("arm mend")
@@ -151,7 +151,7 @@ def test_a_brick_stays_on_the_magnet_through_a_lost_link(emulate, launch, twinya
 def test_a_drone_that_loses_its_navdata_is_landed_blind(emulate, launch):
     twin = emulate("homing/approach", *ONE_ROOM)
     runner = launch("homing/approach", twin, "--arm", *ONE_ROOM)
-    twin.wait_until(lambda: len(twin.path("drone")) and twin.path("drone")[-1, 2] > 0.7)
+    twin.wait_until(lambda: twin.height("drone") > 0.7, runner)
     twin.act("drone.navdata cut")
     summary = json.loads(runner.communicate()[0])
     assert runner.returncode == 3 and "drone: no fresh reading" in summary["reason"]
@@ -171,7 +171,7 @@ def test_with_the_guard_on_the_robot_it_is_checked_and_docks(emulate, launch, ov
 def test_the_guard_on_the_robot_stops_it_when_the_network_falls_silent(emulate, launch, over_ssh):
     twin = emulate("dock")
     pid_file, runner = over_ssh(twin), launch("dock", twin, "--arm")
-    twin.wait_until(lambda: twin.speed("ohmni") > 0.15)
+    twin.wait_until(lambda: twin.speed("ohmni") > 0.15, runner)
     ssh, place = int(pid_file.read_text()), twin.path("ohmni")[-1]
     os.kill(ssh, signal.SIGSTOP)
     try:
