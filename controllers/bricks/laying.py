@@ -10,10 +10,9 @@ from .driving import shuffle, steer
 from .registration import register, register_mat
 from .robot import LOAD, MAT, SLAM, Robot
 from .views import edges_on_floor, half_turns_off
-from .wall import Reference, Wall
+from .wall import GLANCES_M, Reference, Wall
 
 _ARM_ABSORBS_M, _ARM_ABSORBS_RAD = 0.07, math.radians(5)  # Of the base's error at its station.
-_GLANCES_M = (0.0, 0.0, -0.4, 0.4)  # Along the wall, when a reference is not where expected.
 _REFERENCE_WITHIN_M = 1.6
 _RELAYS = 2
 
@@ -75,7 +74,7 @@ class Layer:
         robot, wall = self._robot, self._wall
         load = [LOAD] if robot.magnet_on else []
         X_OL = robot.X_MO.inverse() @ wall.X_ML
-        for glance_m in _GLANCES_M * 2:
+        for glance_m in GLANCES_M * 2:
             near = [
                 each
                 for each in wall.references(slot)

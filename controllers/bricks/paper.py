@@ -23,7 +23,7 @@ from .driving import back_out, closing_speed, shuffle
 from .registration import register
 from .robot import BRICKS, SLAM, Robot, pose_of_fix
 from .views import View, half_turns_off
-from .wall import STANDOFF_M, STATION_M, backed_off, facing, long_side
+from .wall import GLANCES_M, STANDOFF_M, STATION_M, backed_off, facing, long_side
 
 _WALL_M = 1.5  # A brick nearer than this to the wall's line is taken to be part of it.
 _FORWARD_GAIN, _SIDEWAYS_GAIN = 0.8, 1.5  # Per second; and m/s for each radian off the centre.
@@ -208,8 +208,8 @@ class PaperBuilder(Builder):
         yield from self._turn_drive_turn(here, station, "carry")
         robot.watch()
         X_BL = station.inverse() @ wall.X_ML
-        for _ in range(3):
-            target = X_BL @ wall.aim(slot, reference)
+        for glance_m in GLANCES_M:
+            target = X_BL @ LevelPose(complex(glance_m)) @ wall.aim(slot, reference)
             robot.point(handling.viewpoint(target, handling.view_height(target, holding=True)))
             found = register((yield from handling.steady_look(robot, "place")), wall, X_BL)
             X_BL = found.X_BL

@@ -36,7 +36,8 @@ class Piles:
         X_BM = X_MB.inverse()
         for known in self._known:
             there = X_BM @ known.pose
-            known.misses += abs(there.xy) < _PLATE_RANGE_M - 0.5 and view.shows(there, 25)
+            if abs(there.xy) < _PLATE_RANGE_M - 0.5 and view.pixel_of(there, 25):
+                known.misses += 1
         for seen in view.sightings.bricks:
             plate = view.plate_of(seen)
             if (

@@ -18,7 +18,7 @@ from .views import Edges, SeenPlate, View, half_turns_off
 from .wall import Wall
 
 _PRIOR = np.array([0.25, 0.25, 0.15])  # The spread of the guess: x, y and yaw.
-_FARTHEST_M = 0.6  # An edge this far from where the guess has it is something else.
+_FARTHEST_M = 0.6  # What is this far from where the guess has it is something else.
 _SIDE_M = MAT_WIDTH_M / 2
 _GATES_M = (0.3, 0.1, 0.03, 0.01, 0.004, 0.003)  # Of each round of reweighting.
 _EDGE_SIGMA_M = 0.004  # Of one point. Larger than its noise, since neighbours err alike.
@@ -26,7 +26,7 @@ _LAID_SIGMA_M = (0.002, 0.004)  # Of what is believed of a laid plate: along, an
 _FEWEST_POINTS = 8
 _SAME_PLATE_M = 0.07
 _MOVED_WITHIN_M = 0.14
-_WELL_SEEN_M, _WELL_INSIDE_PX = 0.01, 50.0
+_WELL_SEEN_M = 0.01
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,11 @@ class Registration:
 
 def register(look: Look, wall: Wall, X_BL_guess: LevelPose) -> Registration:
     X_LB, sides, ends = _fit(look.edges, wall, X_BL_guess.inverse(), {})
-    seen = [plate for plate in look.view.plates if plate.sigma_m < _WELL_SEEN_M]
+    seen = [
+        plate
+        for plate in look.view.plates
+        if plate.sigma_m < _WELL_SEEN_M and abs((X_LB @ plate.pose).xy.imag) < _SIDE_M
+    ]
     shift = 0.0 if ends else _likeliest_shift(seen, look.view, wall, X_LB)
     X_LB = LevelPose(complex(shift)) @ X_LB
     plates = _matched(seen, wall, X_LB, _MOVED_WITHIN_M)
@@ -95,8 +99,7 @@ def _likeliest_shift(seen: Sequence[SeenPlate], view: View, wall: Wall, X_LB: Le
         shifted = LevelPose(complex(shift)) @ X_LB
         matches, X_BL = _matched(seen, wall, shifted, _SAME_PLATE_M), shifted.inverse()
         missing = sum(
-            slot not in matches and view.shows(X_BL @ wall.laid[slot], _WELL_INSIDE_PX)
-            for slot in showing
+            slot not in matches and view.rules_out(X_BL @ wall.laid[slot]) for slot in showing
         )
         return float(3 * (len(seen) - len(matches) + missing) + (shift / _PRIOR[0]) ** 2)
 
@@ -105,8 +108,9 @@ def _likeliest_shift(seen: Sequence[SeenPlate], view: View, wall: Wall, X_LB: Le
         for plate in seen
         for slot in wall.laid
         if wall.slots[slot].color == plate.color
+        and abs(wall.laid[slot].z - plate.pose.z) < _SAME_PLATE_M
     ]
-    return min([*shifts, 0.0], key=lambda shift: cost(shift) + (shift == 0))
+    return min([shift for shift in shifts if abs(shift) < _FARTHEST_M], key=cost, default=0.0)
 
 
 def _fit(

@@ -19,6 +19,7 @@ Points = NDArray[np.complex128]  # On the floor, as x + iy.
 
 _STEEPEST_RAD = math.radians(14)  # A plate that leans more is not on top of a usable brick.
 _FARTHEST_M = 12.0
+_WELL_INSIDE_PX = 50.0
 _MAT_TOP_M = 0.001
 
 
@@ -69,13 +70,24 @@ class View:
             x, y, z = (self.X_BC[:3, 3] + ray * drop / max(-ray[2], drop / _FARTHEST_M)).tolist()
         return LevelPose(complex(x, y), z)
 
-    def shows(self, point: LevelPose, margin_px: float) -> bool:
+    def pixel_of(self, point: LevelPose, margin_px: float) -> tuple[float, float] | None:
+        """None unless it is at least that far inside the picture."""
         offset = np.array([point.xy.real, point.xy.imag, point.z]) - self.X_BC[:3, 3]
         x, y, z = (offset @ self.X_BC[:3, :3]).tolist()
         lens = WRIST_LENS
-        return bool(
-            abs(x) * lens.fx < (lens.cx - margin_px) * z
-            and abs(y) * lens.fy < (lens.cy - margin_px) * z
+        u, v = x * lens.fx / max(z, 1e-9), y * lens.fy / max(z, 1e-9)
+        inside = abs(u) < lens.cx - margin_px and abs(v) < lens.cy - margin_px
+        return (lens.cx + u, lens.cy + v) if inside else None
+
+    def rules_out(self, plate: LevelPose) -> bool:
+        """Whether a plate would have shown there. Not within a brick whose own was not made out."""
+        if (pixel := self.pixel_of(plate, _WELL_INSIDE_PX)) is None:
+            return False
+        return not any(
+            seen.plate is None
+            and (seen.box_px[:2] < pixel).all()
+            and (pixel < seen.box_px[2:]).all()
+            for seen in self.sightings.bricks
         )
 
 

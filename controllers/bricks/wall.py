@@ -14,6 +14,7 @@ from ...core.level_pose import LevelPose
 
 STATION_M = 0.75  # From the base's centre to the centre line of the bricks that it works on.
 STANDOFF_M = 1.35  # From here it drives straight in, and to here it backs out.
+GLANCES_M = (0.0, -0.15, 0.15, -0.4, 0.4)  # Along the wall, until what it measures from shows.
 _HIGH_STATION_M, _HIGH_LAYER = 0.69, 3  # The top layers are at the end of the arm's reach.
 _LEAN_SHARE, _MOST_LEAN_M = 0.4, 0.3  # The base stands a little toward what it measures from.
 _ASIDE_M = 0.15  # The camera aims this far from that, toward the place.
