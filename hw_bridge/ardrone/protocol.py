@@ -90,7 +90,7 @@ def parse_navdata(data: bytes) -> Navdata:
             if tag == _CHECKSUM_TAG:
                 if struct.unpack("<I", body) != (sum(data[:offset]),):
                     break
-                return Navdata(Status(status), sequence, demo and _demo(demo))
+                return Navdata(Status(status), sequence, None if demo is None else _demo(demo))
             demo = body if tag == _DEMO_TAG else demo
             offset += size
     except struct.error:

@@ -43,6 +43,10 @@ class RealSenseCamera(Camera):
         config.enable_stream(rs.stream.color, *size, rs.format.rgb8, rate)
         config.enable_stream(rs.stream.depth, *settings.depth_px, rs.format.z16, rate)
         try:
+            # The pipeline would wait 15 s for a camera that is not there.
+            serials = [each.get_info(rs.camera_info.serial_number) for each in rs.context().devices]
+            if settings.serial not in serials:
+                raise RuntimeError(f"the cameras plugged in are: {', '.join(serials) or 'none'}")
             pipeline = rs.pipeline()
             profile = pipeline.start(config)
         except RuntimeError as error:

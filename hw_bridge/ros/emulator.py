@@ -229,5 +229,8 @@ class RosCameraEmulator(RosEmulator):
             "height": lens.height,
             "width": lens.width,
             "distortion_model": "equidistant" if fisheye else "plumb_bob",
+            "binning_x": 0,
+            "binning_y": 0,
+            "roi": {"x_offset": 0, "y_offset": 0, "height": 0, "width": 0, "do_rectify": False},
             **{name.lower() if self.ros_2 else name: each for name, each in matrices.items()},
         }

@@ -49,6 +49,8 @@ def camera(monkeypatch):
         try_wait_for_frames=syncer.try_wait_for_frames,
         stop=lambda: None,
     )
+    device.register_info(rs.camera_info.serial_number, ENTRY["serial"])
+    monkeypatch.setattr(rs, "context", lambda: SimpleNamespace(devices=[device]))
     monkeypatch.setattr(rs, "pipeline", lambda: pipeline)
     units, rgb = np.zeros((48, 80), np.uint16), np.zeros((48, 64, 3), np.uint8)
     units[:, 46:51], rgb[:, 41:48, 0] = 2000, 255
@@ -94,6 +96,8 @@ def test_depth_is_in_metres_aligned_to_colour_and_seen_through_the_assumed_lens(
 def test_a_camera_that_is_not_there_is_named():
     with (
         closing(DRIVERS["realsense"](**ENTRY | {"rate_hz": 5}).build()) as driver,
-        pytest.raises(DeviceError, match="RealSense 123456789 at 64 x 48 and 5 Hz"),
+        pytest.raises(
+            DeviceError, match="RealSense 123456789 at 64 x 48 and 5 Hz: the cameras plugged"
+        ),
     ):
         driver.connect()
