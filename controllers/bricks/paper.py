@@ -72,10 +72,14 @@ class PaperBuilder(Builder):
     def _fetch(self, color: Color) -> Steps[None]:
         robot = self.robot
         yield from self._undock("search")
-        for _ in range(3):
-            request = yield from self._search(color)
-            if (tracked := (yield from self._track(request))) is not None:
-                break
+        for _ in range(4):
+            if (request := (yield from self._search(color))) is not None:
+                if (tracked := (yield from self._track(request))) is not None:
+                    break
+            elif (request := (yield from self._search(None))) is not None:
+                yield from self._track(request)  # Its colour may be at the far end of the row.
+            else:
+                raise GiveUp("bricks_missing")
         else:
             raise GiveUp("brick_lost")
         X_OP = yield from self._align(color, tracked)
@@ -114,23 +118,24 @@ class PaperBuilder(Builder):
             if self.wall.distance((X_LB @ place).xy) > _WALL_M and place.z < 1.0
         }
 
-    def _search(self, color: Color) -> Steps[TrackBrick]:
+    def _search(self, color: Color | None) -> Steps[TrackBrick | None]:
+        """Once round, for a brick of that colour or of any."""
         robot = self.robot
         step = math.radians(robot.settings.paper.search_step_deg)
         robot.fold(SEARCH)
         faced = False
-        for _ in range(math.ceil(2 * math.tau / step)):
+        for _ in range(math.ceil(math.tau / step) + 2):
             view = (yield from handling.steady_look(robot, "search")).view
             bricks = view.sightings.bricks
             loose, turn = self._loose(view), -step
-            if found := [index for index in loose if bricks[index].color == color]:
+            if found := [index for index in loose if color in (bricks[index].color, None)]:
                 nearest = min(found, key=lambda index: abs(loose[index].xy))
                 # It faces the brick first, or tracking would go far sideways, unseeing.
                 if abs(turn := cmath.phase(loose[nearest].xy)) < _FACING_RAD or faced:
                     return TrackBrick(captured_ns=view.sightings.captured_ns, index=nearest)
             faced = bool(found)
             yield from shuffle(robot, robot.X_OB @ LevelPose(yaw=turn), "search")
-        raise GiveUp("bricks_missing")
+        return None
 
     def _track(self, request: TrackBrick) -> Steps[LevelPose | None]:
         """Sideways by the mask's offset in the image, and forward by its distance.
