@@ -143,9 +143,8 @@ def recipe_names() -> dict[str, str]:
 
 
 def find_recipe(name: str) -> Recipe:
-    recipe: Recipe
     if reader := FROM_FILES.get(Path(name).suffix.lower()):
-        recipe = pkgutil.resolve_name(reader)(Path(name))
+        recipe: Recipe = pkgutil.resolve_name(reader)(Path(name))
     elif name in (recipes := recipe_names()):
         recipe = pkgutil.resolve_name(recipes[name])
     else:
