@@ -110,8 +110,8 @@ def ur5_links(parent: str, arm: SerialArm) -> list[Link]:
                 joint=Joint(parent=parent, kind="revolute", X_PJ=joint.X_PJ, limits=limits),
                 colliders=[Cylinder(radius, length, placed(at, rpy))],
                 visuals=[
-                    painted(finish, cylinder(*shape, sections=14))
-                    for finish, *shape in _SHAPES[joint.name]
+                    painted(finish, cylinder(radius, length, at, rpy, sections=14))
+                    for finish, radius, length, at, rpy in _SHAPES[joint.name]
                 ],
             )
         )

@@ -18,7 +18,7 @@ X_BF = placed((0.3585, 0, 0.3776), (-90, 0, -90))
 CAMERA_LINK = "wrist_1"
 _COS, _SIN = math.cos(CAMERA_TILT_RAD), math.sin(CAMERA_TILT_RAD)
 X_LC = pose(
-    (-CAMERA_UP_M, -WRIST_2_M - CAMERA_OUT_M, 0), [[0, _SIN, _COS], [0, _COS, -_SIN], [-1, 0, 0]]
+    (-CAMERA_UP_M, -WRIST_2_M - CAMERA_OUT_M, 0), ((0, _SIN, _COS), (0, _COS, -_SIN), (-1, 0, 0))
 )
 _STRAIGHTEST = 0.97  # The elbow's cosine, short of the singularity.
 
@@ -50,7 +50,7 @@ def posture(x: float, y: float, z: float, yaw: float | None = None) -> Array:
 def looking(q: Array, below_horizon_rad: float) -> Array:
     """A posture with the first wrist raised, so that the camera looks this far down."""
     raised = math.pi / 2 - CAMERA_TILT_RAD - below_horizon_rad
-    return q - np.array([0, 0, 0, raised, 0, 0])
+    return q - np.array([0, 0, 0, raised, 0, 0], np.float64)
 
 
 CARRY = posture(0.55, WRIST_1_M, 0.8)

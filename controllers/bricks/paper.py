@@ -220,7 +220,7 @@ class PaperBuilder(Builder):
             X_BL = found.X_BL
             if reference.slot is None and found.has_length:
                 break
-            if reference.slot in found.plates:
+            if reference.slot is not None and reference.slot in found.plates:
                 seen = found.plates[reference.slot].pose
                 seen = seen._replace(z=reference.point.z, yaw=half_turns_off(seen.yaw, X_BL.yaw))
                 X_BL = seen @ reference.point.inverse()

@@ -169,7 +169,7 @@ class Robot:
     def point(self, goal: LevelPose, speed_m_s: float = math.inf) -> None:
         """Send the magnet straight to a pose in B, facing down."""
         cos, sin = math.cos(goal.yaw), math.sin(goal.yaw)
-        R_BT = [[cos, sin, 0], [sin, -cos, 0], [0, 0, -1]]
+        R_BT = ((cos, sin, 0), (sin, -cos, 0), (0, 0, -1))
         self._arm_goal, self.arm_away_s = pose((goal.xy.real, goal.xy.imag, goal.z), R_BT), math.inf
         self._pace = min(1.0, speed_m_s / self.settings.arm_speed_m_s)
 

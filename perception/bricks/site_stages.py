@@ -18,7 +18,7 @@ _STEP_SHARE = 0.04  # A greater change of depth across an edge means that someth
 _HELD_WITHIN_M = 0.06
 
 
-def _magenta(linear: Array) -> Array:
+def _magenta(linear: np.ndarray) -> Array:
     """How far both red and blue exceed green, as a share of the light. Shadows do not change it."""
     red, green, blue = np.moveaxis(linear, -1, 0)
     share: Array = (np.minimum(red, blue) - green) / (red + green + blue + 0.01)
@@ -33,8 +33,8 @@ class MatStage:
     def process(self, frame: Frame) -> MatEdges:
         assert frame.depth_m is not None
         linear = cv2.LUT(frame.rgb, LINEAR_FROM_SRGB.astype(np.float32))
-        mask = (_magenta(linear) > _LEAST_MAGENTA).astype(np.uint8)
-        mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        tinted = (_magenta(linear) > _LEAST_MAGENTA).astype(np.uint8)
+        mask = cv2.morphologyEx(tinted, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
         points, outward = _outline(mask)
         if len(points):
             points, outward = _refined(points, outward, linear, frame.depth_m)

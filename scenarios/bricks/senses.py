@@ -54,8 +54,8 @@ class Base(BaseStick):
         self._wall = _padded(rows, max(_BRICKS, len(rows)), 3)
         self.spaces["wall"] = between(0, _FARTHEST_M, *self._wall.shape)
 
-    def values(self, now_ns: int) -> Values:
-        return {**super().values(now_ns), "wall": self._wall}
+    def take(self, message: Message) -> None:
+        self._values = {**vars(message), "wall": self._wall}
 
 
 class FeelingArm(VelocityArm):

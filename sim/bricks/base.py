@@ -95,10 +95,11 @@ class MecanumBase(SimDevice):
         if not self.powered:
             self._ramped[:] = 0
         center, xyzw = bullet.getBasePositionAndOrientation(body, client)
+        velocity, spin = bullet.getBaseVelocity(body, client)
         _roll(
             self._wanted if self.powered and now_ns < self._wanted_until_ns else _STILL,
             pose_entries(center, xyzw),
-            *bullet.getBaseVelocity(body, client),
+            *(velocity, spin),
             *(self._ramped, self._rims, self._deflections, self._odometry, self._wrench),
             *self._constants,
         )
