@@ -11,11 +11,12 @@ Metres = Annotated[Number, Field(ge=-10, le=10)]
 
 
 class Start(Section):
-    """In the wall's frame: x along the wall from its first end, and y to its left."""
-
     x_m: Metres = 0.3
+    """The start, along the wall from its first end."""
     y_m: Metres = -1.6
+    """And to the left of the wall's line."""
     heading_deg: Number = 90.0
+    """The robot's heading, anticlockwise from the wall's direction."""
 
     @property
     def pose(self) -> tuple[float, float, float]:

@@ -9,6 +9,7 @@ from ...controllers.bricks.controller import BricksController
 from ...controllers.bricks.handling import CAMERA_ABOVE_M
 from ...controllers.bricks.robot import BRICKS, LOAD, MAT, OBSTACLES, SLAM
 from ...core.clock import to_ns
+from ...core.errors import InputError
 from ...core.interfaces import Stage
 from ...core.taught import Taught, Waypoint
 from ...perception.model_source import Models
@@ -52,6 +53,11 @@ class BricksWiring:
         from ...perception.obstacles import ObstacleStage
         from ...perception.slam.stages import ArmCamera, FusedSlamStage, VisualSlamStage
 
+        for name, lens in self.assumed_lenses.items():
+            camera = getattr(self._scenario.devices, name)
+            if (camera.width_px, camera.height_px) != (lens.width, lens.height):
+                size = f"{lens.width} x {lens.height}"
+                raise InputError(f"devices.{name}: the perception stages take frames of {size} px")
         latency_ns = to_ns(self._scenario.perception.latency_s)
         stages: dict[str, Stage] = {
             BRICKS: BrickStage(self.models["bricks"], _WRIST, WRIST_LENS, latency_ns),

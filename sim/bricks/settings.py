@@ -32,8 +32,11 @@ class Piles(Section):
     red: Count | None = None
     """How many there are. Left out, those of the pattern and `spare` more."""
     green: Count | None = None
+    """Likewise."""
     blue: Count | None = None
+    """Likewise."""
     spare: Count = 1
+    """Of each colour that the pattern uses."""
 
     def stock(self, needed: Mapping[Color, int]) -> dict[Color, int]:
         given = {color: getattr(self, color) for color in COLORS}
@@ -64,7 +67,7 @@ class BricksWorld(WorldSettings):
     """Chooses the floor, the walls, the light's colour, the obstacles and each stack's lean."""
     outdoors: Flag | None = None
     """Left out, the site is outdoors if `scenery` is odd."""
-    blank_share: Fraction = 1 / 3
+    blank_share: Fraction = 0.33
     """How much of the site's walls is plain paint."""
     floor_friction: Annotated[Number, Field(ge=0.1, le=1.5)] = 0.7
     """Between the floor and a wheel's rollers."""
@@ -76,7 +79,9 @@ class BricksWorld(WorldSettings):
     walker_m_s: Annotated[NonNegative, Field(le=1.5)] = 0.0
     """Above 0, a person paces across the way to the piles, and turns back short of the robot."""
     pile_shift: PileShift | None = None
+    """The row is dragged `by_m` (along, across) once `after_bricks` have been picked up."""
     drop: Drop | None = None
+    """The magnet fails for 0.3 s when pick-up number `brick` has been carried `after_m`."""
 
 
 class BaseSettings(DeviceSettings):
