@@ -86,7 +86,7 @@ def _score_bricks(
     ious: Array,
     scores: dict[str, list[float]],
 ) -> dict[int, int | None]:
-    """Adds this frame's scores. Returns, for each brick that counts, the instance paired with it."""
+    """Adds this frame's scores. Returns the instance paired with each brick that counts."""
     colors = np.zeros(256, int)
     colors[truth] = frame.labels[..., COLOR]
     alike = colors[:, None] == np.array([COLORS.index(each.color) + 1 for each in found.instances])
@@ -96,15 +96,17 @@ def _score_bricks(
     plate_areas = np.bincount(true_plates.ravel(), minlength=256)
     pairs: dict[int, int | None] = {}
     for number in np.flatnonzero(np.bincount(truth.ravel())[1:] >= COUNTED_PX) + 1:
-        index = paired.get(number)
-        hit = index is not None and ious[number, index] * alike[number, index] > 0
-        pairs[int(number)] = index if hit else None
-        left, top, width, height = cv2.boundingRect((truth == number).view(np.uint8))
-        box = np.array((left, top, left + width, top + height)) - 0.5
-        scores["box"].append(box_iou(box, found.instances[index].box_px) if hit else 0.0)
-        scores["mask"].append(ious[number, index] if hit else 0.0)
+        index, box_score, mask_score, plate_score = paired.get(number), 0.0, 0.0, 0.0
+        pairs[int(number)] = None
+        if index is not None and ious[number, index] * alike[number, index] > 0:
+            left, top, width, height = cv2.boundingRect((truth == number).view(np.uint8))
+            box = np.array((left, top, left + width, top + height)) - 0.5
+            pairs[int(number)], box_score = index, box_iou(box, found.instances[index].box_px)
+            mask_score, plate_score = float(ious[number, index]), float(plate_ious[number, index])
+        scores["box"].append(box_score)
+        scores["mask"].append(mask_score)
         if plate_areas[number] >= COUNTED_PX:
-            scores["plate"].append(plate_ious[number, index] if hit else 0.0)
+            scores["plate"].append(plate_score)
     return pairs
 
 

@@ -5,7 +5,7 @@ brick's previous mask covers. The outputs are logits:
 
 | Name | Stride | Channels |
 |---|---|---|
-| `masks` | 2 | For each of the cell's four pixels: brick; plate; a joint to its right; one below it |
+| `masks` | 2 | For each of its four pixels: brick; plate; a joint to the right; one below |
 | `colors` | 4 | Red, green and blue |
 | `tracked` | 8 | The tracked brick's share of each of the cell's four 4 x 4 cells |
 

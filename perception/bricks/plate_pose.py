@@ -78,7 +78,9 @@ class PlateLocator:
         # A plane is linear in inverse depth, where a stereo camera's noise is even, too.
         inverse_depths = 1 / cloud[:, 2]
         rays = cloud * inverse_depths[:, None]
-        plane = np.linalg.solve(rays.T @ rays + 1e-12 * np.eye(3), rays.T @ inverse_depths)
+        plane = np.asarray(
+            np.linalg.solve(rays.T @ rays + 1e-12 * np.eye(3), rays.T @ inverse_depths), float
+        )
         nearness = edges[:, :2] @ plane[:2] + plane[2]
         if nearness.min() <= 0:
             return None

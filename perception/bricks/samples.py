@@ -19,8 +19,8 @@ from .layout import BRICK, COLOR_STRIDE, JOINT_BELOW, JOINT_RIGHT, MASK_CHANNELS
 
 Codes = NDArray[np.uint8]  # Twice the brick's number in its frame, plus 1 on its plate.
 _MOST_IN_FRAME, _SMALLEST_PX = 127, 60
-# The loss's weights: for a mask, and on its outline; where two pixels of bricks have no joint between them, or one that
-# their colours give away, or one between bricks of one colour.
+# The loss's weights: for a mask, and on its outline; between two pixels of bricks, for no
+# joint, for one that their colours give away, and for one between bricks of one colour.
 _MASK, _OUTLINE, _NO_JOINT, _PLAIN_JOINT, _FAINT_JOINT = 1, 4, 5, 10, 20
 
 
@@ -109,7 +109,9 @@ class Samples:
         x, y, across, down = np.divide(
             [moments[name] for name in ("m10", "m01", "mu20", "mu02")], max(moments["m00"], 1)
         )
-        warp = cv2.getRotationMatrix2D((x, y), rng.normal(0, 4), rng.lognormal(0, 0.1))
+        warp = np.array(
+            cv2.getRotationMatrix2D((x, y), rng.normal(0, 4), rng.lognormal(0, 0.1)), float
+        )
         warp[:, 2] += rng.normal(size=2) * (0.45 * np.sqrt(np.abs((across, down))) + 0.2)
         before = np.asarray(cv2.warpAffine(now, warp, now.shape[::-1]), np.float32)
         rows, columns = now.shape[0] // 2, now.shape[1] // 2
@@ -124,8 +126,8 @@ def _stored(frame: labels.MaskedFrame) -> _Stored:
 def _renumbered(truth: labels.Labels) -> tuple[Codes, NDArray[np.int64], Array]:
     codes, colors = np.zeros(truth.shape[:2], np.uint8), np.full(_MOST_IN_FRAME + 1, -1)
     numbers, sums, count = np.zeros(256, np.int64), np.zeros((_MOST_IN_FRAME + 1, 3)), 0
-    for y in range(codes.shape[0]):
-        for x in range(codes.shape[1]):
+    for y in range(truth.shape[0]):
+        for x in range(truth.shape[1]):
             given = truth[y, x, labels.NUMBER]
             if given > 0:
                 if not numbers[given]:

@@ -31,7 +31,7 @@ class Instance:
     @property
     def box_px(self) -> Array:
         rows, columns = self.window
-        return np.array((columns.start, rows.start, columns.stop, rows.stop)) - 0.5
+        return np.array([end - 0.5 for end in (columns.start, rows.start, columns.stop, rows.stop)])
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class BrickSegmenter:
     def segment(
         self, rgb: Image, previous: Flags | None = None, color: Color | None = None
     ) -> Segmentation:
-        """`previous` is the last mask of the `color` brick to track, moved to where it is expected."""
+        """`previous` is the last mask of a `color` brick to track, moved to where it may be."""
         height, width = rgb.shape[:2]
         margins = 0, -height % COARSEST_STRIDE, 0, -width % COARSEST_STRIDE
         padded = cv2.copyMakeBorder(rgb, *margins, cv2.BORDER_REPLICATE)

@@ -15,12 +15,13 @@ from .loss import brick_loss
 from .network import BrickNet
 from .samples import Samples
 
-TRAINING_STEPS, PRUNING_STEPS = 22_000, 4000
+TRAINING_STEPS, PRUNING_STEPS = 11_000, 2400
 SPARSITY, ENERGY = 1e-4, 3e-4  # λ and α, for this loss.
 
 _FRAME_PX = (320, 240)
-# Crops teach most for their cost. Pruning then sees whole frames, and so the largest bricks.
-_CROP_PX, _CROPS, _FRAMES = (112, 96), 16, 4
+# Width, height and batch. Small crops teach most for their cost, and larger ones add near bricks.
+_TRAINING_CROPS, _PRUNING_CROPS = (112, 96, 16), (208, 160, 9)
+_CHANNEL_STEP = 16  # ONNX Runtime pads dense convolutions to this on AVX-512.
 _RATE, _PRUNING_RATE = 5e-3, 1.5e-3
 
 
@@ -42,19 +43,20 @@ class BrickTraining:
         )
 
     def train(self, steps: int, on_step: Callable[[], None]) -> None:
-        self._fit(steps, on_step, _CROP_PX, _CROPS, _RATE, None)
+        self._fit(steps, on_step, _TRAINING_CROPS, _RATE, None)
 
     def prune(self, goal: PruningGoal, steps: int, on_step: Callable[[], None]) -> dict[str, float]:
         return pruning.prune(
             self.network,
             self.blank,
             lambda steps, penalty: self._fit(
-                steps, on_step, _FRAME_PX, _FRAMES, _PRUNING_RATE, penalty
+                steps, on_step, _PRUNING_CROPS, _PRUNING_RATE, penalty
             ),
             steps=steps,
             sparsity=SPARSITY * goal.sparsity,
             energy=ENERGY * goal.energy,
             saving=goal.saving,
+            channel_step=_CHANNEL_STEP,
         )
 
     def save(self, folder: Path) -> None:
@@ -71,8 +73,7 @@ class BrickTraining:
         self,
         steps: int,
         on_step: Callable[[], None],
-        size: tuple[int, int],
-        batch: int,
+        crops: tuple[int, int, int],
         rate: float,
         penalty: pruning.Penalty | None,
     ) -> None:
@@ -81,10 +82,10 @@ class BrickTraining:
 
         fit(
             self.network,
-            lambda: self._samples.draw(*size),
+            lambda: self._samples.draw(*crops[:2]),
             loss,
             steps=steps,
-            batch=batch,
+            batch=crops[2],
             on_step=on_step,
             rate=rate,
             anneal=penalty is None,

@@ -93,7 +93,7 @@ def _random_looks(rng: np.random.Generator) -> dict[str, list[Sequence[Visual]]]
         r, g, b = np.multiply(faces.material.color, rng.uniform(0.3, 0.6))
         chamfers = replace(chamfers, material=replace(chamfers.material, color=(r, g, b)))
         looks[color] = [(faces, chamfers, replace(top, material=plate))] * _EACH_COLOR
-    return looks | {
+    looks |= {
         "robot": [[refinished(rng, part, 0.3) for part in link.visuals] for link in robot_links()],
         "floor": [[props.floor(rng)]],
         "walls": [[props.hall_wall(rng)], [props.hall_wall(rng)]] * 2,
@@ -101,6 +101,7 @@ def _random_looks(rng: np.random.Generator) -> dict[str, list[Sequence[Visual]]]
         **{f"{c} boards": [[props.board(rng, KINDS[c].length_m)]] * _BOARDS for c in COLORS},
         "clutter": [[props.look_alike(rng)] for _ in range(_CLUTTER // 2)] * 2,
     }
+    return looks
 
 
 def _labelled(looks: dict[str, list[Sequence[Visual]]]) -> LabelledScene:

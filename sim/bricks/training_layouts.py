@@ -65,7 +65,10 @@ def _add_pile(rng: np.random.Generator, layout: Layout) -> None:
         for _ in range(rng.integers(1, 5 - index)):
             lean = rng.uniform(-6, 6, 2) * rng.random() * boarded
             heading = untidy * rng.normal(0, 2) + (0 if end_to_end else 90)
-            lift = np.abs(np.radians(lean)) @ (WIDTH_M, KINDS[color].length_m) / 2 + 0.02 * boarded
+            lift = (
+                float(np.abs(np.radians(lean)) @ (WIDTH_M, KINDS[color].length_m)) / 2
+                + 0.02 * boarded
+            )
             X_WS = placed((along + span / 2, untidy * rng.normal(0, 0.015), lift), (*lean, heading))
             if boarded:
                 layout.boards.append((color, X_WS))
