@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..assets.marker import Marker
-from ..core.arrays import Array, Image
+from ..core.arrays import Image
 from ..core.errors import InputError
 from ..perception.dataset import BoxedExample, read_boxed_dataset, write_boxed_dataset
-from ..perception.detection.detector import WEIGHTS_FILE, MarkerDetector, to_grey
-from ..perception.detection.evaluation import evaluate
-from ..perception.detection.search import search
+from ..perception.detection.detector import THRESHOLD, WEIGHTS_FILE, MarkerDetector, to_grey
+from ..perception.detection.evaluation import Detections, evaluate
+from ..perception.detection.search import FOUND, search
 from ..perception.onnx_model import Tensors
 from ..perception.pruning_goal import PruningGoal
 from ..sim.marker_frames import AerialViews, marker_frames
@@ -100,9 +100,10 @@ class MarkerRecipe:
         """Of the network's own boxes in frames of the camera's size. Others are searched."""
         detector = self.detector(model, threshold=0.05, refine=False)  # mAP ranks doubtful boxes.
 
-        def find(rgb: Image) -> tuple[Array, Array]:
-            own = rgb.shape[1::-1] == self._frame_px
-            return detector.detect(rgb) if own else search(detector, to_grey(rgb))
+        def find(rgb: Image) -> tuple[Detections, float]:
+            if rgb.shape[1::-1] == self._frame_px:
+                return detector.detect(rgb), THRESHOLD
+            return search(detector, to_grey(rgb), detector.threshold), FOUND
 
         examples = read_boxed_dataset(data, self.marker.name)
         scores = evaluate(find, reported(examples, "evaluating", len(examples), progress))

@@ -12,25 +12,25 @@ from pycocotools.cocoeval import COCOeval
 from ...core.arrays import Array, Image
 from ..crops import Points, to_points
 from ..dataset import BoxedExample, to_coco
-from .detector import THRESHOLD, cut_by_edge
+from .detector import cut_by_edge
 
 Detections = tuple[Array, Array]  # Boxes and scores.
 
 
 def evaluate(
-    find: Callable[[Image], Detections], examples: Iterable[BoxedExample]
+    find: Callable[[Image], tuple[Detections, float]], examples: Iterable[BoxedExample]
 ) -> dict[str, float | None]:
-    """Apart from mAP, at the threshold. Errors leave out cut boxes."""
+    """`find` also gives its threshold, which holds for all but mAP. Errors leave out cut boxes."""
     labelled, detections, found, errors_px, times_s, false = [], [], [], [], [], 0
     for example in examples:
         rgb = example.read()
         start = time.process_time()
-        boxes, scores = find(rgb)
+        (boxes, scores), threshold = find(rgb)
         times_s.append(time.process_time() - start)
         labelled.append(example)
         detections.append((boxes, scores))
         truth = example.boxes_px
-        misses = abs(_centers(boxes[scores >= THRESHOLD])[:, None] - _centers(truth))
+        misses = abs(_centers(boxes[scores >= threshold])[:, None] - _centers(truth))
         hits = misses < (truth[:, 2:] - truth[:, :2]).mean(axis=1) / 4
         false += int((~hits.any(axis=1)).sum())
         found += hits.any(axis=0)[example.seen].tolist()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from ..crops import Crop, Grey
 from .detector import MarkerDetector
 
 BOX_SIDES = 22, 56  # In the network's pixels: those that every detector has been trained on.
+FOUND = 0.5  # Lower than the threshold of one look, since a mean of several errs less.
 LONGEST_SIDE_PX = 1920  # A larger photograph is shrunk to this first.
 
 _WIDTH, _HEIGHT = 128, 96  # Of a tile. Each is standardised alone, as a training frame is.
@@ -20,7 +22,7 @@ _MOST_HUNCHES = 500
 _LOOKS = (30, 1), (36, 1j), (42, -1), (48, -1j)  # The box's side in each closer look; its turn.
 
 
-def search(detector: MarkerDetector, grey: Grey) -> tuple[Array, Array]:
+def search(detector: MarkerDetector, grey: Grey, threshold: float = FOUND) -> tuple[Array, Array]:
     """Boxes and scores, best first, as from `MarkerDetector.detect`.
 
     Overlapping tiles at every scale give hunches. Each is then looked at again, centred and at
@@ -29,7 +31,7 @@ def search(detector: MarkerDetector, grey: Grey) -> tuple[Array, Array]:
     small = working_copy(grey)
     hunches = [found for tile in _tiles(small) for found in _look(detector, small, tile)]
     checked = [_closer(detector, small, box) for _, box in _distinct(hunches)]
-    kept = _distinct([(score, box) for score, box in checked if score >= detector.threshold])
+    kept = _distinct([(score, box) for score, box in checked if score >= threshold])
     boxes = np.reshape([box for _, box in kept], (-1, 4))
     boxes = detector.refined(small, boxes)
     return rescaled(boxes, small, grey), np.array([score for score, _ in kept])
@@ -73,13 +75,24 @@ def _closer(detector: MarkerDetector, grey: Grey, box: Array) -> tuple[float, Ar
     """A box that is not found again counts as a score of zero."""
     scores, boxes = [], []
     for side, turn in _LOOKS:
-        crop = Crop(_centre(box), turn * _side(box) / side, _WIDTH, _HEIGHT)
+        crop = _within(grey, Crop(_centre(box), turn * _side(box) / side, _WIDTH, _HEIGHT))
         again = (found for found in _look(detector, grey, crop) if _same(found[1], box))
         if (found := next(again, None)) is not None:
             scores.append(found[0])
             boxes.append(found[1])
             box = np.average(boxes, axis=0, weights=scores)
     return sum(scores) / len(_LOOKS), box
+
+
+def _within(grey: Grey, crop: Crop) -> Crop:
+    """Moved inside the image, past whose edge there are only streaks. Centred, if it is larger."""
+    span, middle = (
+        crop.step * complex(crop.width, crop.height),
+        (np.array(grey.shape[::-1]) - 1) / 2,
+    )
+    room = np.maximum(middle - np.abs([span.real, span.imag]) / 2, 0)
+    center = np.clip([crop.center.real, crop.center.imag], middle - room, middle + room)
+    return replace(crop, center=complex(*center))
 
 
 def _distinct(found: list[tuple[float, Array]]) -> list[tuple[float, Array]]:

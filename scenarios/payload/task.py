@@ -58,7 +58,10 @@ TASK = Task(
     wiring_class=f"{__package__}.wiring:PayloadWiring",
     movable=("helipad",),
     drivers={"autopilot": "mavlink", "swing_sensor": "mavlink_swing"},
-    models={"helipad": f"{__package__}.models:HELIPAD"},
+    models={
+        "helipad": f"{__package__}.models:HELIPAD",
+        "cross": "twinyard.scenarios.picture_recipe:CROSS",
+    },
     env_class=f"{__package__}.env:PayloadEnv",
     predictor_class=f"{__package__}.fitting:FlightPredictor",
     presentation_name=f"{__package__}.presentation:PRESENTATION",
