@@ -92,7 +92,7 @@ class BestBuilder(Builder):
         X_OP = yield from self._dock(target)
         robot.watch()
         expected = robot.X_OB.inverse() @ X_OP
-        plate = yield from handling.find_plate(robot, color, expected, 0.3, "grasp")
+        plate = yield from handling.find_plate(robot, lambda p: p.color == color, expected, "grasp")
         if plate is None:
             self._piles.give_up_on(target)
             raise GiveUp("plate_not_found")

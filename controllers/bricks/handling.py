@@ -2,10 +2,11 @@
 
 import cmath
 import math
+from collections.abc import Callable
 from statistics import fmean
 
 from ...assets.bricks import datasheet as sheet
-from ...assets.bricks.brick import HEIGHT_M, WIDTH_M, Color
+from ...assets.bricks.brick import HEIGHT_M, WIDTH_M
 from ...assets.bricks.kinematics import posture
 from ...assets.ur5 import WRIST_1_M, WRIST_3_M
 from ...core.arrays import Array
@@ -27,14 +28,20 @@ _HOVER_M = 0.03  # Where the feel for contact begins.
 _DEEPEST_M = 0.025  # And where it ends, below what was expected.
 _FEELING_M_S, _PRESSING_M_S = 0.06, 0.02
 _CLEAR_M = 0.06
+_SQUARE_RAD = 0.1
+_FOUND_WITHIN_M = 0.35
 _SWITCH_S = 0.1  # For the magnets' field to rise or die away.
 _PATIENCE_S = 15.0
 _BUMP_N = 55.0  # Above what the force estimate drifts by in one move.
 _SEATED_M = 0.015
 
 
-def viewpoint(target: LevelPose, height_m: float) -> LevelPose:
-    """The magnet's pose that aims the camera at a point, keeping a held brick short of it."""
+def viewpoint(target: LevelPose, height_m: float, *, over: bool = False) -> LevelPose:
+    """The magnet's pose that aims the camera at a point.
+
+    It stays short of the point, with any brick across the robot's front. If it may pass `over`
+    what is there, the brick turns with the arm, and so never hides more than the picture's foot.
+    """
     offset = target.xy - sheet.ARM_FORWARD_M
     out = math.sqrt(max(abs(offset) ** 2 - WRIST_1_M**2, 0.01))
     pan = cmath.phase(offset) - math.atan2(WRIST_1_M, out)
@@ -42,12 +49,24 @@ def viewpoint(target: LevelPose, height_m: float) -> LevelPose:
     farthest = _FARTHEST_M - 0.6 * max(0.0, height_m - CARRY_M)
     out = min(max(out - sheet.CAMERA_OUT_M - lead, _NEAREST_M), farthest)
     xy = sheet.ARM_FORWARD_M + cmath.rect(1, pan) * complex(out, WRIST_1_M)
+    if over:
+        return LevelPose(xy, height_m, pan + ACROSS)
     x = min(xy.real, max(target.xy.real - WIDTH_M - 0.03, sheet.ARM_FORWARD_M + 0.26))
     return LevelPose(complex(x, xy.imag), height_m, ACROSS)
 
 
 def view_height(target: LevelPose, *, holding: bool) -> float:
     return min(max(target.z + 0.3, CARRY_M if holding else 0.6), _HIGHEST_VIEW_M)
+
+
+def viewpoint_holding(target: LevelPose, place: LevelPose) -> LevelPose:
+    """With a brick in hand whose plate is to go to `place`."""
+    return viewpoint(target, view_height(target, holding=True), over=_clears(place))
+
+
+def _clears(place: LevelPose) -> bool:
+    """Whether a carried brick passes over that place's neighbours."""
+    return place.z + HEIGHT_M + _CLEAR_M < CARRY_M
 
 
 def joints_for(goal: LevelPose) -> Array:
@@ -98,7 +117,7 @@ def steady_look(robot: Robot, state: str) -> Steps[Look]:
 
 
 def find_plate(
-    robot: Robot, color: Color | None, expected: LevelPose, within_m: float, state: str
+    robot: Robot, fits: Callable[[SeenPlate], bool], expected: LevelPose, state: str
 ) -> Steps[SeenPlate | None]:
     """Looks down at where a plate should be, and again if it was well off, or did not show."""
     plate, higher_m = None, 0.0
@@ -106,9 +125,9 @@ def find_plate(
         height_m = min(view_height(expected, holding=False) + higher_m, _HIGHEST_VIEW_M)
         robot.fold(joints_for(viewpoint(expected, height_m)))
         look = yield from steady_look(robot, state)
-        plates = [each for each in look.view.plates if color in (each.color, None)]
+        plates = filter(fits, look.view.plates)
         plate = min(plates, key=lambda each: each.pose.distance(expected), default=None)
-        if plate is None or abs(plate.pose.xy - expected.xy) > within_m:
+        if plate is None or abs(plate.pose.xy - expected.xy) > _FOUND_WITHIN_M:
             plate, higher_m = None, higher_m + 0.1
         elif plate.pose.distance(expected) < 0.08:
             break
@@ -173,9 +192,11 @@ def lay(robot: Robot, plate: LevelPose, state: str) -> Steps[bool]:
     plate = plate._replace(yaw=half_turns_off(plate.yaw, ACROSS))
     hover = raised(plate, _HOVER_M)
     joints_for(hover)
-    if plate.z + HEIGHT_M + _CLEAR_M < CARRY_M:  # Over its neighbours.
+    if _clears(plate):
+        if robot.tool.angle(plate) > _SQUARE_RAD:  # A long brick's end may be over the deck.
+            yield from reach(robot, plate._replace(z=robot.tool.z), state, within_m=0.04)
         yield from reach(robot, raised(plate, HEIGHT_M + _CLEAR_M), state)
-    elif abs(robot.tool.xy - plate.xy) > _CLEAR_M:  # Too high for that, so in from the front.
+    elif abs(robot.tool.xy - plate.xy) > _CLEAR_M:  # In from the front.
         front = hover @ LevelPose(complex(0, -WIDTH_M - 0.04))
         yield from reach(robot, front._replace(z=max(front.z, robot.tool.z)), state, within_m=0.01)
         yield from reach(robot, front, state)

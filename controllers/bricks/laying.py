@@ -9,7 +9,7 @@ from . import handling
 from .driving import shuffle, steer
 from .registration import register, register_mat
 from .robot import LOAD, MAT, SLAM, Robot
-from .views import edges_on_floor, half_turns_off
+from .views import SeenPlate, edges_on_floor, half_turns_off
 from .wall import GLANCES_M, Reference, Wall
 
 _ARM_ABSORBS_M, _ARM_ABSORBS_RAD = 0.07, math.radians(5)  # Of the base's error at its station.
@@ -44,8 +44,7 @@ class Layer:
         self, slot: int, X_BL: LevelPose, reference: Reference, glance_m: float = 0.0
     ) -> None:
         target = X_BL @ LevelPose(complex(glance_m)) @ self._wall.aim(slot, reference)
-        height_m = handling.view_height(target, holding=True)
-        self._robot.point(handling.viewpoint(target, height_m))
+        self._robot.point(handling.viewpoint_holding(target, self._wall.plate(slot)))
 
     def place(self, slot: int) -> Steps[None]:
         robot, wall = self._robot, self._wall
@@ -106,8 +105,15 @@ class Layer:
         """Measures a laid brick, and lays it again while it is off."""
         robot, wall, limits = self._robot, self._wall, self._robot.settings.best
         wanted = X_BL @ wall.plate(slot)
+        others = [X_BL @ plate for other, plate in wall.laid.items() if other != slot]
+
+        def is_new(seen: SeenPlate) -> bool:
+            """Not a neighbour's plate, even if that has been knocked."""
+            near_m = seen.pose.distance(wanted)
+            return all(seen.pose.distance(other) > min(near_m, 0.1) for other in others)
+
         for relays_left in range(_RELAYS, -1, -1):
-            plate = yield from handling.find_plate(robot, None, wanted, 0.15, "check")
+            plate = yield from handling.find_plate(robot, is_new, wanted, "check")
             if plate is None:
                 return
             lies = X_BL.inverse() @ plate.pose

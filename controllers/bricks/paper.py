@@ -46,6 +46,7 @@ class PaperBuilder(Builder):
         robot, wall = self.robot, self.wall
         X_BL = yield from self.find_mat()
         self._X_OL = robot.X_OB @ X_BL
+        yield from self._survey()
         for self.trial in range(1, len(wall.slots) + 1):
             try:
                 for state in self._lay(len(wall.laid)):
@@ -60,6 +61,23 @@ class PaperBuilder(Builder):
         robot.fold(CARRY)
         if len(wall.laid) < len(wall.slots):
             raise GiveUp("bricks_lost")
+
+    def _survey(self) -> Steps[None]:
+        """SLAM recognises only what it has mapped, so first it turns each way as far as it can."""
+        robot = self.robot
+        for way in 1, -1:
+            turned, tracked = 0.0, False
+            while turned < math.tau:
+                tracking = robot.fix is not None and robot.fix.status != "lost"
+                if tracked and not tracking:
+                    break
+                tracked |= tracking
+                rate = math.radians(robot.settings.paper.turn_deg_s) * robot.guard.speed_scale
+                robot.wanted_twist = np.array([0.0, 0.0, way * rate])
+                turned += way * robot.twist[2] * robot.period_s
+                yield "survey"
+            else:
+                return
 
     def _lay(self, slot: int) -> Steps[None]:
         robot = self.robot
@@ -85,7 +103,7 @@ class PaperBuilder(Builder):
         X_OP = yield from self._align(color, tracked)
         robot.watch()
         expected = robot.X_OB.inverse() @ X_OP
-        plate = yield from handling.find_plate(robot, color, expected, 0.35, "align")
+        plate = yield from handling.find_plate(robot, lambda p: p.color == color, expected, "align")
         if plate is None:
             raise GiveUp("plate_not_found")
         handling.joints_for(plate.pose)
@@ -215,7 +233,7 @@ class PaperBuilder(Builder):
         X_BL = station.inverse() @ wall.X_ML
         for glance_m in GLANCES_M:
             target = X_BL @ LevelPose(complex(glance_m)) @ wall.aim(slot, reference)
-            robot.point(handling.viewpoint(target, handling.view_height(target, holding=True)))
+            robot.point(handling.viewpoint_holding(target, wall.plate(slot)))
             found = register((yield from handling.steady_look(robot, "place")), wall, X_BL)
             X_BL = found.X_BL
             if reference.slot is None and found.has_length:

@@ -109,6 +109,7 @@ def _likeliest_shift(seen: Sequence[SeenPlate], view: View, wall: Wall, X_LB: Le
         for slot in wall.laid
         if wall.slots[slot].color == plate.color
         and abs(wall.laid[slot].z - plate.pose.z) < _SAME_PLATE_M
+        and abs((wall.laid[slot].xy - (X_LB @ plate.pose).xy).imag) < _SAME_PLATE_M
     ]
     return min([shift for shift in shifts if abs(shift) < _FARTHEST_M], key=cost, default=0.0)
 

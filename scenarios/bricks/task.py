@@ -86,6 +86,7 @@ TASK = Task(
     states=(
         "start",
         "find_mat",
+        "survey",
         "search",
         "track",
         "align",

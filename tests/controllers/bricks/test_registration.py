@@ -37,7 +37,7 @@ def look_at(text, slot, side=-1, moved=None):
     reference = wall.references(slot)[0]
     X_BL = (wall.station(slot, reference, side) @ LevelPose(0.02 + 0.03j, 0, 0.03)).inverse()
     target = X_BL @ wall.aim(slot, reference)
-    tool = handling.viewpoint(target, handling.view_height(target, holding=True))
+    tool = handling.viewpoint_holding(target, wall.plate(slot))
     X_BC = wrist_camera_pose(handling.joints_for(tool))
     X_CL = inverse(X_BC) @ matrix(X_BL)
 
