@@ -19,6 +19,11 @@ GIVEN = {
         "ur5.urdf": "urdf/ur5.urdf",
         "kuka_iiwa": Path(pybullet_data.getDataPath(), "kuka_iiwa"),
     },
+    "own-marker": {
+        "logo.png": CHECKOUT / "examples/own_marker/logo.png",
+        "photo.jpg": CHECKOUT / "examples/own_marker/labelled/1.jpg",
+    },
+    "own-data": {"labelled": CHECKOUT / "examples/own_marker/labelled"},
     "calibration": {
         "photos": "calibration/chessboard",
         "hand.csv": "hand_eye/arm_hand.csv",
@@ -28,7 +33,7 @@ GIVEN = {
     },
 }
 SHORTCUTS = {
-    r"(model (train|prune) .*)": r"\1 --effort 0",
+    r"(model (train|prune|fine-tune) .*)": r"\1 --effort 0",
     r"(model dataset .*)": r"\1 --frames 60",
     r"pip install": "pip install --quiet --target site",
 }
