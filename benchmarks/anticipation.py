@@ -21,7 +21,7 @@ from twinyard.scenarios.loader import load
 
 LEARNED, TRIALS, LONG = 20, 10, 500
 TUNED = {  # By benchmarks/tune_homing.py.
-    "pd": {"p": 4.16, "d": 4.75, "climb_p": 11.25, "climb_d": 3.0, "turn_p": 6.0},
+    "pd": {"p": 3.71, "d": 4.75, "climb_p": 11.25, "climb_d": 3.0, "turn_p": 6.0},
     "gradient": {"p": 5.2, "d": 4.75, "climb_p": 9.0, "climb_d": 3.0, "turn_p": 6.0},
 }
 DRAUGHTS = "world.draught={steady_m_s: {uniform: [0, 0.25]}, gust_m_s: {uniform: [0.2, 0.5]}}"
@@ -152,8 +152,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     cv2.setNumThreads(1)
     experiments = {
-        "compare": lambda: compare(range(8)),
-        "draughts": lambda: compare(range(4), DRAUGHTS, every_baseline=False),
+        "compare": lambda: compare(range(6)),
+        "draughts": lambda: compare(range(3), DRAUGHTS, every_baseline=False),
         "endure": lambda: endure(0),
         "adapt": lambda: adapt(range(2)),
     }

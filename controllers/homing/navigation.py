@@ -4,11 +4,13 @@ import cmath
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from ...core.clock import to_s
 from ...core.graphs import shortest_ways
 from ...core.level_pose import LevelPose
 from ...core.taught_map import Manoeuvre, RouteMap
+from ...perception.landmarks.messages import Recognition
 from ..mission import GiveUp, Steps
 from .flight import Flight
 from .projection import levelled, pose_from
@@ -94,29 +96,37 @@ class Navigation:
         flight.brake()
         nearest: tuple[float, float, str] | None = None  # With the heading that it was seen at.
         for _ in self._turn_round():
-            for seen in flight.recognitions:
-                if seen.name is None or seen.ideal is None:
-                    continue
-                landmark = self._map.landmarks[seen.name]
-                then = flight.reckoning.at(seen.captured_ns / 1e9)
-                pose = pose_from(landmark.corners_m, levelled(seen.ideal, then.roll, then.pitch))
+            for seen, name, pose in self._sightings():
+                landmark = self._map.landmarks[name]
                 if abs(pose.xy) < _NEAR_M and flight.adopt(seen, landmark):
                     return True
-                if self._can_join(seen.name, pose) and (not nearest or abs(pose.xy) < nearest[0]):
+                if self._can_join(name, pose) and (not nearest or abs(pose.xy) < nearest[0]):
                     bearing = cmath.phase((landmark.centre - pose.xy) / pose.facing)
-                    heading = flight.locator.at(then.time_s).yaw + bearing
-                    nearest = abs(pose.xy), heading, seen.name
+                    heading = flight.locator.at(to_s(seen.captured_ns)).yaw + bearing
+                    nearest = abs(pose.xy), heading, name
             yield "search"
         if nearest is None:
             self._searches += 2  # Turning again will hardly show more.
             return False
-        yield from during("search", flight.move(flight.aim._replace(yaw=nearest[1])))
-        for _ in flight.pause(_LOST_S):
-            for seen in flight.recognitions:
-                if seen.name == nearest[2] and flight.adopt(seen, self._map.landmarks[nearest[2]]):
+        distance_m, heading, wanted = nearest
+        yield from during("search", flight.move(flight.aim._replace(yaw=heading)))
+        since_s = flight.now_s
+        for _ in flight.pause(2 * _LOST_S):
+            for seen, name, pose in self._sightings():
+                # A frame gives one landmark, so a neighbour in the same view may hide it.
+                as_good = flight.now_s - since_s > _LOST_S and abs(pose.xy) < distance_m + _LANE_M
+                if (name == wanted or as_good) and flight.adopt(seen, self._map.landmarks[name]):
                     return True
             yield "search"
         return False
+
+    def _sightings(self) -> Iterator[tuple[Recognition, str, LevelPose]]:
+        """Of this period, each with the pose that it gives in its landmark's frame."""
+        for seen in self._flight.recognitions:
+            if seen.name is not None and seen.ideal is not None:
+                then = self._flight.reckoning.at(to_s(seen.captured_ns))
+                level = levelled(seen.ideal, then.roll, then.pitch)
+                yield seen, seen.name, pose_from(self._map.landmarks[seen.name].corners_m, level)
 
     def _turn_round(self) -> Iterable[None]:
         flight, heights = self._flight, [each.height_m for each in self._map.landmarks.values()]

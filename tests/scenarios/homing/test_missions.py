@@ -235,3 +235,8 @@ def test_a_way_with_bends_is_flown_unless_too_much_of_it_is_blind():
     askew = in_flat(FLAT | {"landmarks": {"clock": {"at_m": [2, 4]}, "alpha": {"at_m": [8, 1.2]}}})
     assert fly("homing", *askew).passed
     assert fly("homing", *askew, "controller.blind_m=0").reason == "route_too_blind"
+
+
+@pytest.mark.slow
+def test_a_search_ends_when_two_landmarks_share_the_view():
+    assert fly("homing", seed=48).passed
