@@ -27,7 +27,7 @@ from .wall import GLANCES_M, STANDOFF_M, STATION_M, backed_off, facing, long_sid
 
 _WALL_M = 1.5  # A brick nearer than this to the wall's line is taken to be part of it.
 _FORWARD_GAIN, _SIDEWAYS_GAIN = 0.8, 1.5  # Per second; and m/s for each radian off the centre.
-_FACING_RAD = 0.1
+_FACING_RAD, _STEP_M = 0.1, 0.4
 _LOST_S = 2.0  # The wait for a brick to be found again, or for SLAM to relocalise.
 _IN_THE_WAY_M = (2.0, 0.7)  # Tracking also ends with any brick this near: ahead, and aside.
 _FATAL = ("arm_stuck", "no_frames", "magnet_dead", "magnet_stuck")
@@ -193,7 +193,7 @@ class PaperBuilder(Builder):
         """Once to stand square to the brick, and once more, with a better view, to close in."""
         robot, assumed = self.robot, None
         for distance_m in STANDOFF_M, STATION_M:
-            X_BP = yield from self._measure(color, robot.X_OB.inverse() @ X_OP, assumed is None)
+            X_BP = yield from self._measure(color, X_OP, roughly=assumed is None)
             X_OP, here = robot.X_OB @ X_BP, (yield from self._fix("align", assumed))
             plate = here @ X_BP
             goal = facing(plate.xy, long_side(plate, here.xy), distance_m)
@@ -203,16 +203,21 @@ class PaperBuilder(Builder):
             assumed = goal
         return X_OP
 
-    def _measure(self, color: Color, expected: LevelPose, roughly: bool) -> Steps[LevelPose]:
+    def _measure(self, color: Color, X_OP: LevelPose, *, roughly: bool) -> Steps[LevelPose]:
         """A brick's plate. Along the row it may be hidden, but then others give its heading."""
-        for nearer_m in (0.0, 0.3, -0.3):
-            gaze = LevelPose(complex(min(abs(expected.xy), 2.2) - nearer_m), expected.z)
-            self.robot.fold(gazing(gaze))
-            plates = (yield from handling.steady_look(self.robot, "align")).view.plates
-            if same := [plate.pose for plate in plates if plate.color == color]:
+        robot = self.robot
+        for _ in range(3):
+            expected = robot.X_OB.inverse() @ X_OP
+            robot.fold(gazing(LevelPose(complex(min(abs(expected.xy), 2.2)), expected.z)))
+            view = (yield from handling.steady_look(robot, "align")).view
+            if same := [plate.pose for plate in view.plates if plate.color == color]:
                 return min(same, key=expected.distance)
-            if plates and roughly:
-                return expected._replace(yaw=min(plates, key=lambda p: abs(p.pose.xy)).pose.yaw)
+            if view.plates and roughly:
+                nearest = min(view.plates, key=lambda plate: abs(plate.pose.xy))
+                return expected._replace(yaw=nearest.pose.yaw)
+            ahead = [place.xy.real for place in self._loose(view).values() if _in_the_way(place)]
+            if min(ahead, default=0.0) > STANDOFF_M + _STEP_M:  # Too far for a plate's pose.
+                yield from shuffle(robot, robot.X_OB @ LevelPose(complex(_STEP_M)), "align")
         raise GiveUp("plate_not_found")
 
     def _place(self, slot: int) -> Steps[None]:
