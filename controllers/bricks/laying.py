@@ -10,9 +10,8 @@ from .driving import shuffle, steer
 from .registration import register, register_mat
 from .robot import LOAD, MAT, SLAM, Robot
 from .views import SeenPlate, edges_on_floor, half_turns_off
-from .wall import GLANCES_M, Reference, Wall
+from .wall import GLANCES_M, Reference, Wall, arm_absorbs
 
-_ARM_ABSORBS_M, _ARM_ABSORBS_RAD = 0.07, math.radians(5)  # Of the base's error at its station.
 _REFERENCE_WITHIN_M = 1.6
 _RELAYS = 2
 
@@ -83,7 +82,7 @@ class Layer:
             reference = (sound or wall.references(slot))[0]
             side = (X_OL.inverse() @ robot.X_OB).xy.imag
             station = X_OL @ wall.station(slot, reference, side)
-            if not _near(robot.X_OB, station):
+            if not arm_absorbs(robot.X_OB, station):
                 robot.watch(SLAM, *load)
                 self._take_aim(slot, station.inverse() @ X_OL, reference)
                 yield from shuffle(robot, station, state)
@@ -97,7 +96,9 @@ class Layer:
                 wall.X_ML = robot.X_MO @ X_OL
             if not sound and reference.slot in found.askew:  # There is nothing better to go by.
                 wall.laid[reference.slot] = found.X_BL.inverse() @ found.plates[reference.slot].pose
-            if found.has_length and _near(robot.X_OB, X_OL @ wall.station(slot, reference, side)):
+            if found.has_length and arm_absorbs(
+                robot.X_OB, X_OL @ wall.station(slot, reference, side)
+            ):
                 return found.X_BL
         raise GiveUp("wall_not_found")
 
@@ -126,7 +127,3 @@ class Layer:
             yield from handling.grasp(robot, plate.pose, "relay")
             yield from handling.reach(robot, handling.raised(robot.tool, 0.045), "relay")
             yield from handling.lay(robot, wanted, "relay")
-
-
-def _near(here: LevelPose, station: LevelPose) -> bool:
-    return abs(here.xy - station.xy) < _ARM_ABSORBS_M and here.angle(station) < _ARM_ABSORBS_RAD

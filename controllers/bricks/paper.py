@@ -1,7 +1,7 @@
 """The paper's state machine: search, track, align, grasp and place, once for each brick.
 
-Alignment and placing steer by the front camera's SLAM alone. Wheel odometry only steps the search,
-backs the base out, and tells the wall's bricks from those of the piles.
+Alignment and placing steer by the front camera's SLAM alone. Wheel odometry serves only for steps
+on the spot, for backing out, and to tell the wall's bricks from those of the piles.
 """
 
 import cmath
@@ -23,7 +23,7 @@ from .driving import back_out, closing_speed, shuffle
 from .registration import register
 from .robot import BRICKS, SLAM, Robot, pose_of_fix
 from .views import View, half_turns_off
-from .wall import GLANCES_M, STANDOFF_M, STATION_M, backed_off, facing, long_side
+from .wall import GLANCES_M, STANDOFF_M, STATION_M, arm_absorbs, backed_off, facing, long_side
 
 _WALL_M = 1.5  # A brick nearer than this to the wall's line is taken to be part of it.
 _FORWARD_GAIN, _SIDEWAYS_GAIN = 0.8, 1.5  # Per second; and m/s for each radian off the centre.
@@ -229,18 +229,24 @@ class PaperBuilder(Builder):
         laid = [each for each in references if each.slot is not None]
         beside = [each for each in laid if each.point.z == wall.plate(slot).z]
         reference = (beside or laid or references)[0]
-        station = wall.X_ML @ wall.station(slot, reference, (wall.X_ML.inverse() @ here).xy.imag)
+        X_LS = wall.station(slot, reference, (wall.X_ML.inverse() @ here).xy.imag)
+        station = wall.X_ML @ X_LS
         yield from self._turn_drive_turn(here, backed_off(station), "carry")
         self._docked = True
         here = yield from self._fix("carry", backed_off(station))
         yield from self._turn_drive_turn(here, station, "carry")
         robot.watch()
         X_BL = station.inverse() @ wall.X_ML
-        for glance_m in GLANCES_M:
+        for glance_m in (0.0, *GLANCES_M):
             target = X_BL @ LevelPose(complex(glance_m)) @ wall.aim(slot, reference)
             robot.point(handling.viewpoint_holding(target, wall.plate(slot)))
             found = register((yield from handling.steady_look(robot, "place")), wall, X_BL)
             X_BL = found.X_BL
+            if found.has_line and not arm_absorbs(LevelPose(), X_BL @ X_LS):
+                X_OL = robot.X_OB @ X_BL
+                yield from shuffle(robot, X_OL @ X_LS, "place")
+                X_BL = robot.X_OB.inverse() @ X_OL
+                continue
             if reference.slot is None and found.has_length:
                 break
             if reference.slot is not None and reference.slot in found.plates:

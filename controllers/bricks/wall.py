@@ -15,6 +15,7 @@ from ...core.level_pose import LevelPose
 STATION_M = 0.75  # From the base's centre to the centre line of the bricks that it works on.
 STANDOFF_M = 1.35  # From here it drives straight in, and to here it backs out.
 GLANCES_M = (0.0, -0.15, 0.15, -0.4, 0.4)  # Along the wall, until what it measures from shows.
+_ARM_ABSORBS_M, _ARM_ABSORBS_RAD = 0.07, math.radians(5)  # Of the base's error at its station.
 _HIGH_STATION_M, _HIGH_LAYER = 0.69, 3  # The top layers are at the end of the arm's reach.
 _LEAN_SHARE, _MOST_LEAN_M = 0.4, 0.3  # The base stands a little toward what it measures from.
 _ASIDE_M = 0.15  # The camera aims this far from that, toward the place.
@@ -96,3 +97,7 @@ class Wall:
 
 def backed_off(station: LevelPose) -> LevelPose:
     return station @ LevelPose(complex(STATION_M - STANDOFF_M))
+
+
+def arm_absorbs(here: LevelPose, station: LevelPose) -> bool:
+    return abs(here.xy - station.xy) < _ARM_ABSORBS_M and here.angle(station) < _ARM_ABSORBS_RAD
