@@ -22,7 +22,7 @@ PRIOR[LOG_FOCAL] = math.log(sheet.focal_px(sheet.FIELD_DEG, sheet.IMAGE_PX[0]))
 SPREAD = np.array([0.2, 0.015, 0.015, 0.2, 0.02, 7, 7, 0.004, 0.003, 0.004, 0.002, 0.005])
 
 _PLAUSIBLE_NECK_DEG, _PLAUSIBLE_FIELD_DEG = 20.0, (100.0, 185.0)
-_LEAST_NOISE_PX = 0.15
+_LEAST_NOISE_PX, _SHADOWED_NOISE_PX = 0.15, 0.5
 _STEP = 1e-6
 
 
@@ -100,20 +100,24 @@ class Belief:
 
 def calibrated(base: Array) -> Belief | None:
     """The camera that sees the base's keypoints (4, 3) there; None if no Ohmni's does."""
-    with np.errstate(all="ignore"):
-        belief, misfit = Belief(PRIOR, np.diag(SPREAD**2)).updated(
-            lambda cameras: project(cameras, sheet.BASE_POINTS).reshape(len(cameras), -1),
-            base[:, :2].ravel(),
-            np.minimum(noise_px(base), 1.0),  # A hidden point must not excuse a wrong shape.
-            iterations=10,
-        )
     narrowest, widest = _PLAUSIBLE_FIELD_DEG
-    plausible = (
-        misfit < 40
-        and abs(math.degrees(belief.mean[NECK])) < _PLAUSIBLE_NECK_DEG
-        and narrowest < field_deg(belief.mean) < widest
-    )
-    return belief if plausible else None
+    # A hidden point must not excuse a wrong shape. But a shadow's edge beside a corner can pull
+    # it by two pixels without the network's knowing, so a second try allows for that.
+    for least_px in (0.0, _SHADOWED_NOISE_PX):
+        with np.errstate(all="ignore"):
+            belief, misfit = Belief(PRIOR, np.diag(SPREAD**2)).updated(
+                lambda cameras: project(cameras, sheet.BASE_POINTS).reshape(len(cameras), -1),
+                base[:, :2].ravel(),
+                noise_px(base).clip(least_px, 1.0),
+                iterations=10,
+            )
+        if (
+            misfit < 40
+            and abs(math.degrees(belief.mean[NECK])) < _PLAUSIBLE_NECK_DEG
+            and narrowest < field_deg(belief.mean) < widest
+        ):
+            return belief
+    return None
 
 
 def _turned(a: Array, b: Array, angle: Array) -> tuple[Array, Array]:

@@ -76,6 +76,13 @@ def test_the_base_alone_gives_the_tilt_and_the_lens():
             assert camera_model.field_deg(mean) == pytest.approx(field, abs=2)
 
 
+def test_a_corner_that_a_shadow_pulls_aside_still_calibrates():
+    for corner in range(4):
+        base = opencv_pixels(sheet.BASE_POINTS, 0, 140)
+        base[corner, :2] += 1.5, 2.0
+        assert abs(math.degrees(camera_model.calibrated(base).mean[camera_model.NECK])) < 2
+
+
 def test_implausible_calibrations_are_rejected():
     good = opencv_pixels(sheet.BASE_POINTS, 0, 140)
     one_off = good.copy()
