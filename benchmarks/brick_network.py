@@ -32,7 +32,7 @@ from twinyard.perception.onnx_model import OnnxModel
 from twinyard.scenarios.models import new_folder
 
 SEPARATE = {"detection": ["masks", "colors"], "plates": ["masks"], "tracking": ["tracked"]}
-ABLATION_FRAMES, PAPERS_FRAMES = 1500, 70
+ABLATION_FRAMES, PAPERS_FRAMES = 1400, 70
 NEAR_M = 1.1  # Grasping and placing look from closer than this.
 
 
@@ -223,10 +223,10 @@ def main():
     parser.add_argument("job", choices=jobs)
     parser.add_argument("folder", type=Path, help="where frames and models are kept")
     parser.add_argument("--model", type=Path, default=shipped_model("bricks"))
-    parser.add_argument("--seed", type=int, default=1001, help="of the first closed-loop run")
-    parser.add_argument("--runs", type=int, default=4)
+    parser.add_argument("--seed", type=int, default=2001, help="of the first closed-loop run")
+    parser.add_argument("--runs", type=int, default=6)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--steps", type=int, default=600, help="of each training in the ablation")
+    parser.add_argument("--steps", type=int, default=400, help="of each training in the ablation")
     options = parser.parse_args()
     print(json.dumps(jobs[options.job](options)))
 

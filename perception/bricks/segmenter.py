@@ -15,7 +15,8 @@ from . import decoding, layout
 from .decoding import Flags, Numbers, decode
 from .layout import COARSEST_STRIDE, SUPPORT_STRIDE
 
-_LEAST_TRACKED = 0.2  # The overlap, as a Dice score, of a brick with the tracking head's mask.
+# The overlap of a brick with the tracking head's mask: as a share of the smaller, and in pixels.
+_LEAST_TRACKED, _LEAST_TRACKED_PX = 0.25, 10
 
 
 @dataclass(frozen=True)
@@ -100,11 +101,15 @@ def _most_tracked(
     cells = logits.reshape(2, 2, rows, columns).transpose(2, 0, 3, 1).reshape(2 * rows, -1)
     shares = 1 / (1 + np.exp(-cells.clip(-30)))
     overlaps, whole = _overlaps(numbers, shares), shares.sum() * SUPPORT_STRIDE**2
-    scores = [
-        2 * overlaps[each.number] / (each.area_px + whole) * (color in (None, each.color))
-        for each in instances
-    ]
-    return int(np.argmax(scores)) if max(scores, default=0) >= _LEAST_TRACKED else None
+    # By Dice score. A brick that comes into view may be many times its last mask, though.
+    scores = {
+        index: overlaps[each.number] / (each.area_px + whole)
+        for index, each in enumerate(instances)
+        if color in (None, each.color)
+        and overlaps[each.number]
+        >= max(_LEAST_TRACKED * min(each.area_px, whole), _LEAST_TRACKED_PX)
+    }
+    return max(scores, key=scores.__getitem__, default=None)
 
 
 @compiled

@@ -12,11 +12,12 @@ from ...core.compiled import compiled, inlined
 from .decoding import Flags
 from .segmenter import BrickSegmenter, Segmentation
 
-_SHRINK = 4  # Pixels to a thumbnail's cell. The next four are in cells.
-_MARGIN = 8  # Round the mask, whose looks help to find it again.
-_REACH_X, _REACH_Y = 30, 20  # 120 px across is a turn of 1.9 rad/s at 5 Hz with the wrist camera.
-_SAMPLES_ACROSS = 13
-_WORST, _UNSEEN = 120, 45  # The mismatch of a cell, summed over colours: at most, and out of view.
+_SHRINK = 4  # Pixels to a thumbnail's cell. Margins and reaches are in cells.
+_GRIDS = ((1, 7), (8, 9), (24, 10))  # The margins round a box that are sampled, and points a side.
+# Across and down. 120 px is a turn of 1.9 rad/s at 5 Hz; the second is for a swing of the wrist.
+_REACH, _FAR_REACH = (30, 14), (50, 50)
+# The mismatch of a cell, summed over colours: at most, out of view, and past which to look further.
+_WORST, _UNSEEN, _POOR = 120, 40, 30
 _STEADY = 0.012  # The share by which a mismatch grows for each cell from the last shift.
 _MOST_MISSES = 3  # Later, a brick in the same place may well be another.
 
@@ -73,26 +74,24 @@ class Track:
 
 @inlined
 def _mismatch(samples: NDArray[np.int64], now: Image, dx: int, dy: int) -> float:
-    total = 0
+    """A sample on a plain floor fits anywhere, so each counts by its weight."""
+    total = weights = 0
     for index in range(len(samples)):
-        x, y = samples[index, 0] + dx, samples[index, 1] + dy
+        x, y, gap = samples[index, 0] + dx, samples[index, 1] + dy, _UNSEEN
         if 0 <= x < now.shape[1] and 0 <= y < now.shape[0]:
             gap = 0
             for channel in range(3):
                 gap += abs(samples[index, 2 + channel] - now[y, x, channel])
-            total += min(gap, _WORST)
-        else:
-            total += _UNSEEN
-    return total / len(samples)
+        total += min(gap, _WORST) * samples[index, 5]
+        weights += samples[index, 5]
+    return total / weights
 
 
-@compiled
-def _best_shift(
-    before: Image, now: Image, box: NDArray[np.int64], last_x: int, last_y: int
-) -> tuple[float, float]:
-    """In cells, by two grids of samples: one tight round the box, one over its surroundings."""
-    samples, count = np.zeros((2 * _SAMPLES_ACROSS**2, 5), np.int64), 0
-    for margin, across in ((1, _SAMPLES_ACROSS - 4), (_MARGIN, _SAMPLES_ACROSS)):
+@inlined
+def _samples(before: Image, box: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Rows of x, y, colour and weight, on grids over the box and its surroundings."""
+    samples, count = np.zeros((sum([across**2 for _, across in _GRIDS]), 6), np.int64), 0
+    for margin, across in _GRIDS:
         left, right = max(box[0] - margin, 0), min(box[2] + margin, before.shape[1] - 1)
         top, bottom = max(box[1] - margin, 0), min(box[3] + margin, before.shape[0] - 1)
         for row in range(across):
@@ -102,10 +101,21 @@ def _best_shift(
                 samples[count, 0], samples[count, 1] = x, y
                 for channel in range(3):
                     samples[count, 2 + channel] = before[y, x, channel]
+                samples[count, 5] = 20 + samples[count, 2:5].max() - samples[count, 2:5].min()
                 count += 1
-    used, least, best_x, best_y = samples[:count], math.inf, 0, 0
-    for reach_x, reach_y, step in ((_REACH_X, _REACH_Y, 2), (1, 1, 1)):
-        middle_x, middle_y = best_x, best_y
+    return samples
+
+
+@compiled
+def _best_shift(
+    before: Image, now: Image, box: NDArray[np.int64], last_x: int, last_y: int
+) -> tuple[float, float]:
+    """In cells."""
+    used, least, best_x, best_y = _samples(before, box), math.inf, 0, 0
+    for (reach_x, reach_y), step in ((_REACH, 2), (_FAR_REACH, 3), ((2, 2), 1)):
+        if step == 3 and least < _POOR:
+            continue
+        middle_x, middle_y = (best_x, best_y) if step == 1 else (0, 0)
         for dy in range(middle_y - reach_y, middle_y + reach_y + 1, step):
             for dx in range(middle_x - reach_x, middle_x + reach_x + 1, step):
                 surprise = min(math.hypot(dx - last_x, dy - last_y), math.hypot(dx, dy))
