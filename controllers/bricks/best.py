@@ -28,6 +28,7 @@ _EMPTY_RADIUS_M = 0.7  # The magnet reaches past the chassis when the camera loo
 _PEER_FROM_M = 2.0  # A brick whose plate has not yet shown is looked at from here.
 _WATCH_WITHIN_M = 5.0  # Farther from known bricks than this, the network rests.
 _EXPLORE_M, _EXPLORE_SPOTS = 4.0, 6
+_ASTRAY_M = 2.0  # The most that a skid is taken to have put the map out by.
 _LEG_S = 120.0
 _BLOCKED_S = 20.0
 _FATAL = ("arm_stuck", "base_stuck", "no_frames", "magnet_dead", "magnet_stuck", "bricks_missing")
@@ -214,7 +215,7 @@ class BestBuilder(Builder):
         for pan_rad in (0.0, 0.6, -0.6):
             robot.fold(gazing(LevelPose(complex(1.8))) + pan_rad * np.eye(6)[0])
             look = yield from handling.steady_look(robot, "recover")
-            found = register(look, wall, robot.X_MB.inverse() @ wall.X_ML)
+            found = register(look, wall, robot.X_MB.inverse() @ wall.X_ML, _ASTRAY_M)
             if found.has_line:
                 wall.X_ML = robot.X_MB @ found.X_BL
             if found.has_length:

@@ -18,7 +18,7 @@ from .views import Edges, SeenPlate, View, half_turns_off
 from .wall import Wall
 
 _PRIOR = np.array([0.25, 0.25, 0.15])  # The spread of the guess: x, y and yaw.
-_FARTHEST_M = 0.6  # What is this far from where the guess has it is something else.
+_ALONG_M, _ACROSS_M = 0.6, 1.5  # What is this far from where the guess has it is something else.
 _SIDE_M = MAT_WIDTH_M / 2
 _GATES_M = (0.3, 0.1, 0.03, 0.01, 0.004, 0.003)  # Of each round of reweighting.
 _EDGE_SIGMA_M = 0.004  # Of one point. Larger than its noise, since neighbours err alike.
@@ -46,14 +46,17 @@ class Registration:
     askew: frozenset[int]  # Those of them that are not where they were left, and were not used.
 
 
-def register(look: Look, wall: Wall, X_BL_guess: LevelPose) -> Registration:
-    X_LB, sides, ends = _fit(look.edges, wall, X_BL_guess.inverse(), {})
+def register(
+    look: Look, wall: Wall, X_BL_guess: LevelPose, within_m: float = _ALONG_M
+) -> Registration:
+    """`within_m` is how far out the guess may be along the wall."""
+    X_LB, sides, ends = _fit(look.edges, wall, X_BL_guess.inverse(), {}, within_m)
     seen = [
         plate
         for plate in look.view.plates
         if plate.sigma_m < _WELL_SEEN_M and abs((X_LB @ plate.pose).xy.imag) < _SIDE_M
     ]
-    shift = 0.0 if ends else _likeliest_shift(seen, look.view, wall, X_LB)
+    shift = 0.0 if ends else _likeliest_shift(seen, look.view, wall, X_LB, within_m)
     X_LB = LevelPose(complex(shift)) @ X_LB
     plates = _matched(seen, wall, X_LB, _MOVED_WITHIN_M)
     askew = frozenset(
@@ -91,7 +94,9 @@ def _matched(
     }
 
 
-def _likeliest_shift(seen: Sequence[SeenPlate], view: View, wall: Wall, X_LB: LevelPose) -> float:
+def _likeliest_shift(
+    seen: Sequence[SeenPlate], view: View, wall: Wall, X_LB: LevelPose, within_m: float
+) -> float:
     """Bricks of one colour look alike, so a shift is judged by all that it leaves unexplained."""
     showing = [slot for slot in wall.laid if not wall.covered(slot)]
 
@@ -101,7 +106,7 @@ def _likeliest_shift(seen: Sequence[SeenPlate], view: View, wall: Wall, X_LB: Le
         missing = sum(
             slot not in matches and view.rules_out(X_BL @ wall.laid[slot]) for slot in showing
         )
-        return float(3 * (len(seen) - len(matches) + missing) + (shift / _PRIOR[0]) ** 2)
+        return float(3 * (len(seen) - len(matches) + missing) + (2.4 * shift / within_m) ** 2)
 
     shifts = [
         (wall.laid[slot].xy - (X_LB @ plate.pose).xy).real
@@ -111,11 +116,15 @@ def _likeliest_shift(seen: Sequence[SeenPlate], view: View, wall: Wall, X_LB: Le
         and abs(wall.laid[slot].z - plate.pose.z) < _SAME_PLATE_M
         and abs((wall.laid[slot].xy - (X_LB @ plate.pose).xy).imag) < _SAME_PLATE_M
     ]
-    return min([shift for shift in shifts if abs(shift) < _FARTHEST_M], key=cost, default=0.0)
+    return min([shift for shift in shifts if abs(shift) < within_m], key=cost, default=0.0)
 
 
 def _fit(
-    edges: Edges, wall: Wall, X_LB: LevelPose, plates: Mapping[int, SeenPlate]
+    edges: Edges,
+    wall: Wall,
+    X_LB: LevelPose,
+    plates: Mapping[int, SeenPlate],
+    within_m: float = _ALONG_M,
 ) -> tuple[LevelPose, bool, bool]:
     """Robust point-to-line least squares. Also tells if the mat's sides, and an end, took part."""
     # An edge's normal says which of the mat's four it is, though the guess be out by its width.
@@ -123,7 +132,9 @@ def _fit(
     edge = np.round(quarter).astype(int) % 4
     reach = np.take((wall.length_m + MAT_MARGIN_M, _SIDE_M, MAT_MARGIN_M, _SIDE_M), edge)
     off_m = ((X_LB.xy + X_LB.facing * edges.points) / 1j**edge).real - reach
-    likely = (np.abs(quarter - np.round(quarter)) < 0.3) & (np.abs(off_m) < _FARTHEST_M)
+    likely = (np.abs(quarter - np.round(quarter)) < 0.3) & (
+        np.abs(off_m) < np.where(edge % 2, _ACROSS_M, within_m)
+    )
     edge = edge[likely]
     rows = [edges.points[likely], 1j**edge, reach[likely], [_EDGE_SIGMA_M] * len(edge)]
     for slot, plate in plates.items():

@@ -103,3 +103,11 @@ def test_the_foot_of_a_brick_is_not_taken_for_an_edge_of_the_mat(slot):
     to_end = np.minimum(abs(points.real + 0.1), abs(points.real - wall.length_m - 0.1))
     assert len(points) > 30
     assert np.minimum(to_end, abs(abs(points.imag) - 0.2)).max() < 0.01
+
+
+@pytest.mark.parametrize("slot", [0, 2])
+def test_after_a_skid_the_wall_is_found_a_metre_from_its_place(slot):
+    wall, look, X_BL = look_at("G R B", slot)
+    found = register(look, wall, X_BL @ LevelPose(0.9 - 0.8j), within_m=2.0)
+    assert found.has_length
+    assert found.X_BL.distance(X_BL) < 0.003
