@@ -38,6 +38,19 @@ def robust_planar_poses(
     return [X_CP for subset in (fits, *trimmed[:2]) for _, X_CP in subset]
 
 
+def placed_for(R_CP: Array, points_P: Array, pixels: Array, lens: Lens) -> Pose:
+    """X_CP with this rotation. A point that fits far worse than the others counts for little."""
+    plane, turned = _on_unit_plane(pixels, lens), points_P @ R_CP.T
+    rows = np.concatenate([np.broadcast_to(np.eye(2), (len(plane), 2, 2)), -plane[..., None]], 2)
+    wanted, weights = plane * turned[:, 2:] - turned[:, :2], np.ones((len(plane), 1))
+    for _ in range(4):
+        system = (rows * weights[..., None]).reshape(-1, 3), (wanted * weights).ravel()
+        position = np.linalg.lstsq(*system)[0]
+        misses = np.linalg.norm(rows @ position - wanted, axis=1, keepdims=True)
+        weights = 1 / np.maximum(1, misses / (2 * np.median(misses) + 1e-12))
+    return pose(position, R_CP)
+
+
 def epnp_rotation(points_P: Array, pixels: Array, lens: Lens) -> Array | None:
     """R_CP by EPnP, refined, for a target that lies across P's z axis.
 

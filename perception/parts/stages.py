@@ -10,10 +10,10 @@ from ...core.clock import to_ns
 from ...core.errors import InputError
 from ...core.lens import Lens
 from ...core.messages import SEEN, Frame, Sighting
-from ...core.pose import inverse, separation, transform
+from ...core.pose import inverse, transform
 from ...core.taught_view import TaughtView
 from ..crops import to_points, to_xy
-from ..pnp import planar_poses, robust_planar_poses
+from ..pnp import placed_for, planar_poses, robust_planar_poses
 from .detector import PartDetector, relabelling
 from .edge_alignment import align, learn_goal
 from .edge_search import linear_brightness
@@ -85,19 +85,18 @@ class PoseStage(KeypointStage):
         zoom = view.X_CP_drawn[2, 3] / self._goal_pose(goal_px, lens, view)[2, 3]
         lens = replace(lens, fx=lens.fx * zoom, fy=lens.fy * zoom)
         X_CP = self._goal_pose(goal_px, lens, view)
-        X_CP[:3, :3] = view.X_CP_drawn[:3, :3]  # The drawing knows the tilt better than keypoints.
         self._edges, goal, self._lens = learn_goal(part, linear_brightness(view.image), X_CP, lens)
         if goal.support < _LEAST_SUPPORT:
             raise InputError(f"the taught image of the {part.name} does not match its drawing")
         self._X_TC = view.X_TP @ inverse(goal.X_CP)
 
     def _goal_pose(self, goal_px: np.ndarray, lens: Lens, view: TaughtView) -> Pose:
-        poses = planar_poses(self._part.keypoints, goal_px, lens)
-        if not poses:
+        """The drawing knows the tilt better than keypoints do, so they give only the place."""
+        if not planar_poses(self._part.keypoints, goal_px, lens):
             raise InputError(
                 f"the taught image of the {self._part.name} does not match its drawing"
             )
-        return min(poses, key=lambda X_CP: separation(X_CP, view.X_CP_drawn)[1])
+        return placed_for(view.X_CP_drawn[:3, :3], self._part.keypoints, goal_px, lens)
 
     def process(self, frame: Frame) -> Sighting:
         sighting = super().process(frame)

@@ -6,8 +6,8 @@ import pytest
 from twinyard.assets.refuel.adapter import adapter_part
 from twinyard.assets.refuel.nozzle import nozzle_part
 from twinyard.core.lens import Lens
-from twinyard.core.pose import placed, pose, separation, transform
-from twinyard.perception.pnp import epnp_rotation, planar_poses, robust_planar_poses
+from twinyard.core.pose import from_rotvec, placed, pose, separation, transform
+from twinyard.perception.pnp import epnp_rotation, placed_for, planar_poses, robust_planar_poses
 
 LENS = Lens.assumed(640, 480)
 POINTS = adapter_part().keypoints
@@ -52,3 +52,13 @@ def test_two_false_corners_side_by_side_leave_the_true_pose_on_offer():
     pixels[1:3] += [(20, -20), (-20, -20)]
     poses = robust_planar_poses(points, pixels, np.ones(8, bool), LENS)
     assert min(max(separation(X, X_CP)) for X in poses) < 1e-4
+
+
+def test_a_known_rotation_is_placed_despite_one_false_corner():
+    lens, X_CP = Lens.assumed(640, 480), pose((0.004, -0.002, 0.2), from_rotvec((0.02, 0.01, 0.3)))
+    points = np.array(
+        [(x * r, y * r, 0.015) for r in (0.03, 0.04) for x in (-1, 1) for y in (-1, 1)]
+    )
+    pixels = lens.project(transform(X_CP, points))
+    pixels[1] += 3
+    assert placed_for(X_CP[:3, :3], points, pixels, lens) == pytest.approx(X_CP, abs=1e-4)
