@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from ...core.errors import InputError
+from ..onnx_model import OnnxModel
 from .repository import copy_networks, version_folders, write_manifest
 
 
@@ -42,7 +43,7 @@ def publish(
             new_score = score(staged) if score else None
             if new_score is not None and not math.isfinite(new_score):
                 raise InputError(f"{weights}: finds nothing in the test frames, so has no score")
-            current, old_score = _current(versions, check), None
+            current, old_score = _current(versions, check, staged), None
             if current is not None:
                 if score is None:
                     raise InputError(
@@ -52,7 +53,7 @@ def publish(
                 old_score = score(versions[current])
             number = None
             if new_score is None or old_score is None or not new_score < old_score:
-                number = max(versions, default=0) + 1
+                number = _next_number(model, versions)
                 write_manifest(staged, {"score": new_score})
                 for path in (*staged.iterdir(), staged):
                     _flush(path)
@@ -83,14 +84,36 @@ def _checked_copy(
         yield copy
 
 
-def _current(versions: dict[int, Path], check: Callable[[Path], object]) -> int | None:
+def _current(versions: dict[int, Path], check: Callable[[Path], object], new: Path) -> int | None:
     for number in sorted(versions, reverse=True):
         try:
             with _checked_copy(versions[number], None, check):
                 return number
         except InputError:
-            continue
+            if _is_another_model(versions[number], new):
+                raise InputError(
+                    f"{versions[number]}: holds another model; publish under another name"
+                ) from None
     return None
+
+
+def _is_another_model(version: Path, new: Path) -> bool:
+    """As opposed to a broken or half-copied version of this one."""
+    theirs, ours = ({path.name for path in each.glob("*.onnx")} for each in (version, new))
+    try:
+        return not theirs < ours and all(OnnxModel(version / name) for name in theirs)
+    except InputError:
+        return False
+
+
+def _next_number(model: Path, versions: dict[int, Path]) -> int:
+    """Never one that was rolled back, so that a number always means the same weights."""
+    marks = {path: path.suffix[1:] for path in model.glob(".published.*")}
+    number = max([0, *versions, *(int(each) for each in marks.values() if each.isdecimal())]) + 1
+    (model / f".published.{number}").touch()
+    for path in marks:
+        path.unlink()
+    return number
 
 
 def _flush(path: Path) -> None:

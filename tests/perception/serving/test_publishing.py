@@ -48,7 +48,12 @@ def test_only_a_model_that_is_no_worse_is_published(tmp_path, helipad_frames, tw
     result = json.loads(done.stdout)
     assert (done.returncode, result["published"], result["current_version"]) == (1, False, 1)
     assert result["score"] < result["current_score"]
-    assert {path.name for path in (models / "helipad").iterdir()} <= {".lock", "1", "2"}
+    assert {path.name for path in (models / "helipad").iterdir()} <= {
+        ".lock",
+        ".published.2",
+        "1",
+        "2",
+    }
 
 
 def test_a_broken_or_foreign_model_is_refused(tmp_path):
@@ -109,3 +114,11 @@ def test_a_short_training_is_kept_but_not_published(tmp_path, helipad_frames, tw
     assert done.returncode == 1, done.stderr
     assert (tmp_path / "new/detector.onnx").is_file()
     assert list(version_folders(tmp_path / "models/helipad")) == [1]
+
+
+def test_a_name_keeps_its_model_and_a_number_its_weights(tmp_path):
+    publish_model("helipad", tmp_path)
+    with pytest.raises(InputError, match="holds another model"):
+        publish_model("adapter", tmp_path, served_as="helipad")
+    shutil.rmtree(tmp_path / "helipad" / "1")
+    assert publish_model("helipad", tmp_path).version == 2
