@@ -22,8 +22,8 @@ class Piece:
     color: tuple[float, float, float] | None  # Linear; None where the file gives none.
 
 
-def read_mesh(path: Path, X: Pose) -> list[Piece]:
-    """`X` may scale and mirror. Textures are reduced to one colour."""
+def read_mesh(path: Path, X: Pose, *, in_metres: bool = False) -> list[Piece]:
+    """`X` may scale and mirror. `in_metres` first applies the unit that a DAE file states."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: a mesh should end in {', '.join(SUFFIXES)}")
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
@@ -38,7 +38,7 @@ def read_mesh(path: Path, X: Pose) -> list[Piece]:
     found = [(X_SM, each) for X_SM, each in found if isinstance(each, trimesh.Trimesh)]
     if not 0 < (count := sum(len(each.faces) for _, each in found)) <= MAX_TRIANGLES:
         raise InputError(f"{path}: has {count:,} triangles; it needs 1 to {MAX_TRIANGLES:,}")
-    if path.suffix.lower() == ".dae":  # The one format that states its unit.
+    if in_metres and path.suffix.lower() == ".dae":
         X = X @ np.diag([trimesh.units.unit_conversion(scene.units or "m", "m")] * 3 + [1])
     pieces = []
     for X_SM, each in found:
@@ -58,5 +58,14 @@ def _color(mesh: trimesh.Trimesh) -> tuple[float, float, float] | None:
     if mesh.visual is None or not mesh.visual.defined:
         return None
     finish: Any = getattr(mesh.visual, "material", mesh.visual)
-    r, g, b = LINEAR_FROM_SRGB[finish.main_color[:3]]
-    return float(r), float(g), float(b)
+    codes, picture = finish.main_color[:3], getattr(finish, "image", None)
+    color = LINEAR_FROM_SRGB[codes] if picture is None else np.ones(3)
+    if isinstance(finish, trimesh.visual.material.PBRMaterial):  # glTF's factor is linear already.
+        factor, picture = finish.baseColorFactor, finish.baseColorTexture
+        color = np.ones(3) if factor is None else factor[:3] / 255
+    if picture is not None:  # A texture is reduced to its mean.
+        color = color * LINEAR_FROM_SRGB[np.asarray(picture.convert("RGB").resize((32, 32)))].mean(
+            (0, 1)
+        )
+    r, g, b = map(float, color)
+    return r, g, b

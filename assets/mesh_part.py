@@ -20,7 +20,7 @@ from .mesh_settings import METRES, VERSION, FacedMesh, PartFile
 from .part import Part
 from .visual import Material, Visual
 
-SMALLEST_M, LARGEST_M = 0.01, 0.6  # Across a face.
+SMALLEST_M, LARGEST_M = 0.01, 0.3  # Across a face.
 _GREY = (0.3, 0.3, 0.32)
 # Cameras model no ambient occlusion, so recesses are darkened, in this many steps.
 _SHADES = 5
@@ -100,6 +100,8 @@ def _analysed(settings: FacedMesh, *, find_symmetry: bool) -> tuple[Shape, Face,
     pieces = read_mesh(settings.mesh, X_FM)
     whole = trimesh.util.concatenate([piece.mesh for piece in pieces])
     assert isinstance(whole, trimesh.Trimesh)
+    if len(pieces) > 1:  # CAD programs export a piece for each face.
+        whole.merge_vertices(digits_vertex=6)
     if not SMALLEST_M <= (size := whole.extents[:2].max()) <= LARGEST_M:
         raise InputError(
             f"{settings.mesh} is {1e3 * size:.4g} mm across, not {1e3 * SMALLEST_M:g} to "

@@ -40,6 +40,8 @@ def read_arm(path: Path, flange: str | None = None, packages: Sequence[Path] = (
         cause = f"an arm needs {FEWEST_JOINTS} to {MOST_JOINTS}"
         raise InputError(f"{path}: {len(chain)} joints move the link {tip}; {cause}")
     groups = [tree.members(name, chain) for name in (tree.root, *map(tree.child_of, chain))]
+    beyond = {id(link) for link, _ in tree.members(tip, [])[1:]}  # The tool takes their place.
+    groups[-1] = [member for member in groups[-1] if id(member[0]) not in beyond]
     joints = [
         _arm_joint(urdf, joint, tree.pose_in(group, tree.parent_of(joint)), f"link_{number}")
         for number, (joint, group) in enumerate(zip(chain, groups, strict=False), 1)
@@ -115,7 +117,7 @@ class _Tree:
         return deepest[0]
 
     def members(self, first: str, chain: Sequence[Element]) -> Members:
-        """Joints off the chain, such as a gripper's fingers, are frozen at zero."""
+        """Joints off the chain, such as a cable guide's, are frozen at zero."""
         found = [(self.links[first], np.eye(4))]
         for link, X in found:  # It grows on the way.
             for joint in self._below[link.get("name", "")]:

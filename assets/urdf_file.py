@@ -82,7 +82,8 @@ class UrdfFile:
 
         if shape.tag == "mesh":
             try:
-                return read_mesh(self._located(shape), X @ np.diag([*size("scale", 1, 1, 1), 1]))
+                scaled = X @ np.diag([*size("scale", 1, 1, 1), 1])
+                return read_mesh(self._located(shape), scaled, in_metres=True)
             except InputError as error:
                 raise self.error(shape, str(error)) from None
         radius = size("radius", 0)[0]

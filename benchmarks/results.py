@@ -9,9 +9,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pybullet_data
+
 COLUMNS = ("count", "mean", "p50", "p95", "max")
 METHODS = "--sweep controller.method=best,paper"
+IIWA = Path(pybullet_data.getDataPath(), "kuka_iiwa", "model.urdf")
 CAMPAIGNS = {
+    "connect": "connect --runs 40 --seed 100",
+    "connect-ur5": "connect --runs 40 --seed 100 --set cell.arm.urdf=../shared/data/urdf/ur5.urdf",
+    "connect-iiwa": f"connect --runs 40 --seed 100 --set cell.arm.urdf={IIWA}",
     "refuel": "refuel --runs 200",
     "refuel-paper": "refuel/paper --runs 40",
     "refuel-hard": "refuel/hard --runs 100",

@@ -9,6 +9,8 @@ from .servo_mission import ServoMission, check_taught
 from .servo_settings import ServoMissionSettings
 
 PART = "part"
+# Near the end of its reach an arm brakes less hard than the path asks, and would overshoot.
+_APPROACH_PACE = 0.35
 PLAN = (
     Waypoint(name="home", instruction="Face the part from about four and a half times its width."),
     Waypoint(
@@ -43,6 +45,8 @@ class ConnectController(ServoMission):
         self._require_home()
         yield from self._to_joints("start", "home")
         goal = yield from self._servo(PART)
-        yield from self._mate(PART, goal, "part_mated", self._stand_off_m)
+        yield from self._mate(
+            PART, goal, "part_mated", self._stand_off_m, approach_pace=_APPROACH_PACE
+        )
         yield from self._settle("insert_part")
         yield "aligned"

@@ -198,10 +198,18 @@ class ServoMission(ABC):
             yield f"servo_{part}"
 
     def _mate(
-        self, part: str, goal: Goal, waypoint: str, stand_off: float, press: float = 0.0
+        self,
+        part: str,
+        goal: Goal,
+        waypoint: str,
+        stand_off: float,
+        press: float = 0.0,
+        approach_pace: float = 1.0,
     ) -> Steps[None]:
         """The slow, straight insertion begins `stand_off` before the waypoint."""
-        yield from self._move(f"approach_{part}", part, goal, waypoint, back=stand_off)
+        yield from self._move(
+            f"approach_{part}", part, goal, waypoint, back=stand_off, pace=approach_pace
+        )
         pace = self.settings.contact_speed_mm_s * 1e-3 / self.settings.speed_m_s
         yield from self._move(f"insert_{part}", part, goal, waypoint, back=-press, pace=pace)
 

@@ -31,7 +31,8 @@ _ROS_MODELS = {
 _WORST_FIT_PX = 0.5
 
 
-def read_lens(path: Path) -> Lens:
+def read_lens(path: Path, size: tuple[int, int] = (0, 0)) -> Lens:
+    """`size` is the width and height for a file that states none."""
     entries = {name.lower().replace("_", ""): each for name, each in _entries(path).items()}
 
     def numbers(name: str, *counts: int) -> list[float]:
@@ -54,7 +55,9 @@ def read_lens(path: Path) -> Lens:
     terms = numbers(
         "distortion_coefficients", *((4,) if model == "fisheye" else (0, 4, 5, 8, 12, 14))
     )
-    width, height = (round(numbers(name, 1)[0]) for name in ("image_width", "image_height"))
+    width, height = size
+    if not all(size) or entries.keys() & _NAMES["image_width"]:
+        width, height = (round(numbers(name, 1)[0]) for name in ("image_width", "image_height"))
     try:
         lens = Lens(width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
         return replace(lens, distortion=_five_terms(lens, terms), model=model)

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from .typed_file import suggestion
 
 MAX_BYTES = 500_000_000
 _SEPARATORS = "\t;,| "
+_SHEET_ERROR = re.compile(r"\s*#(N/A|[A-Z/0]+[!?]|#+[\t;,|])")  # Such as #REF!, and no comment.
 _SAMPLED_LINES = 200
 
 
@@ -108,7 +110,7 @@ def _share_of_numbers(sample: Sequence[str], separator: str) -> float:
 def _parsed(path: Path, separator: str) -> NumberTable:
     values, lines, above, width = array("d"), array("q"), list[list[str]](), 0
     for number, text in _lines(path):
-        is_comment = text.lstrip().startswith("#")
+        is_comment = text.lstrip().startswith("#") and not _SHEET_ERROR.match(text)
         cells = _cells(text.lstrip("#% ") if is_comment else text, separator)
         row = list(map(_number, cells))
         if not width and (is_comment or len(row) < 2 or 2 * sum(map(math.isnan, row)) >= len(row)):
@@ -123,6 +125,8 @@ def _parsed(path: Path, separator: str) -> NumberTable:
         lines.append(number)
     if not width:
         raise InputError(f"{path}: holds no rows of numbers")
-    header = next((cells for cells in reversed(above) if len(cells) == width), [])
+    # Of several, the last with the fewest repeats, since a row of units has many.
+    fitting = [cells for cells in reversed(above) if len(cells) == width]
+    header = max(fitting, key=lambda cells: len(set(cells)), default=list[str]())
     names = tuple(cell.strip().lower() for cell in header)
     return NumberTable(path, names, np.frombuffer(values).reshape(-1, width), np.array(lines))

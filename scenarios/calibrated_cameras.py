@@ -1,5 +1,6 @@
 """Replaces a camera's `calibration_file` by the keys that it stands for."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..core.errors import InputError
@@ -11,13 +12,15 @@ from ..core.yaml_file import Node
 KEY = "calibration_file"
 
 
-def with_calibrations(tree: Node, before: Node, kind: FieldType) -> Node:
-    """Of the keys that one layer changed since `before`, those beside the file win over it."""
+def with_calibrations(trees: Sequence[Node], kind: FieldType) -> Node:
+    """The last of the trees that the layers gave. Keys stated beside the file, or later, win."""
+    tree = trees[-1]
     devices = dict(tree.value["devices"].children())
     for name, device in devices.items():
         file = device.children().get(KEY)
         if file and isinstance(file.value, str) and KEY in kind.child("devices").child(name).keys:
-            old = before.value["devices"].children().get(name, Node({}, file.place)).children()
+            stages = (each.value["devices"].children().get(name, file) for each in reversed(trees))
+            old = next(each.children() for each in stages if each.children().get(KEY) is not file)
             beside = {key: each for key, each in device.value.items() if each is not old.get(key)}
             try:
                 measured = Node.of(_keys(_lens(file, beside)), file.place).value
@@ -32,9 +35,9 @@ def with_calibrations(tree: Node, before: Node, kind: FieldType) -> Node:
 def _lens(file: Node, beside: dict[str, Node]) -> Lens:
     from ..core.lens_file import read_lens, resized
 
-    lens = read_lens(path_of(file))
     stated = (beside[key].value if key in beside else 0 for key in ("width_px", "height_px"))
     width, height = (each if type(each) is int and each > 0 else 0 for each in stated)
+    lens = read_lens(path_of(file), (width, height))
     scale = width / lens.width or height / lens.height or 1
     return resized(lens, width or round(scale * lens.width), height or round(scale * lens.height))
 

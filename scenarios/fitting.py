@@ -10,7 +10,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.clock import to_ns, to_s
 from ..core.errors import InputError
-from ..core.messages import Commands, Inbox, Message
+from ..core.messages import Commands, Inbox, JointTarget, Message
 from .registry import get_task
 from .schema import Scenario
 
@@ -104,8 +104,15 @@ class Replayed:
 
     def errors(self, scenario: Scenario, starts_s: Sequence[float], horizon_s: float) -> Errors:
         task, end_ns = get_task(scenario.task), to_ns(max(starts_s) + horizon_s + 0.2)
-        readings = Readings(task.devices)
-        with closing(task.wire(scenario).simulation()) as rig:
+        readings, wiring = Readings(task.devices), task.wire(scenario)
+        for name, command in self._log.commands[0][1].items():
+            if isinstance(command, JointTarget) and name in wiring.arms:
+                given, joints = len(command.position_rad), len(wiring.arms[name].joints)
+                if given != joints:
+                    raise InputError(
+                        f"{self._log.name}: commands {given} joints of {name}, not {joints}"
+                    )
+        with closing(wiring.simulation()) as rig:
             for now_ns, commands in [*self._log.commands, (end_ns, {})]:
                 rig.advance(min(now_ns, end_ns))
                 readings.add(rig.read())

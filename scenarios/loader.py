@@ -1,5 +1,6 @@
 """Loads a scenario file as a template, from which each seed draws one scenario."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from .registry import find_scenario, get_task
 from .schema import Requirement, Scenario
 from .task import Task
 
+_NAMES_A_CLASS = r"\s*controller\.method\s*=.*:"
 MAX_DISTRIBUTIONS = 500
 NEVER_DRAWN = ("version", "seed", "require", "regress")
 
@@ -107,7 +109,8 @@ def load(scenario: str | Path, overrides: Sequence[str] = (), *, trusted: bool =
         *_, tree = _merging(task, layers, overrides)
         found_at = Node(own.file and str(own.file), tree.place)
         tree.value["controller"].value["file"] = found_at
-    elif any(map(method_in, earlier)):  # Set aside for a built-in method, as a sweep does.
+    elif any(map(method_in, earlier)) or any(re.match(_NAMES_A_CLASS, each) for each in overrides):
+        # Set aside for a built-in method, as a sweep or the GUI does.
         for key in KEYS:
             tree.value["controller"].children().pop(key, None)
     kind = FieldType.of(task.scenario_type)
@@ -131,14 +134,16 @@ def load(scenario: str | Path, overrides: Sequence[str] = (), *, trusted: bool =
     return template
 
 
-def _merging(task: Task, layers: Sequence[Node], overrides: Sequence[str]) -> Iterator[Node]:
-    """The tree after each layer and each override."""
+def _merging(task: Task, layers: Sequence[Node], overrides: Sequence[str]) -> list[Node]:
+    """The defaults, the tree after each file, and the final one."""
     kind = FieldType.of(task.scenario_type)
-    tree = Node.of(defaults(task.scenario_type), layers[-1].place)
+    trees = [Node.of(defaults(task.scenario_type), layers[-1].place)]
     for layer in layers:
-        yield (tree := with_calibrations(merged(tree, layer, kind), tree, kind))
+        trees.append(merged(trees[-1], layer, kind))
+    tree = trees[-1]
     for override in overrides:
-        yield (tree := with_calibrations(overridden(tree, override, kind), tree, kind))
+        tree = overridden(tree, override, kind)
+    return [*trees, with_calibrations([*trees, tree], kind)]
 
 
 def _task_of(layers: Sequence[Node]) -> Task:

@@ -77,11 +77,11 @@ def _enter(folder: Path) -> None:
 
 def _modules_in(folder: Path) -> dict[str, ModuleType]:
     """Those found through this folder, and not through a virtual environment inside it."""
-    names = {path.stem: path for path in folder.iterdir() if path.suffix in ("", ".py")}
     tops = {
-        top
-        for top, path in names.items()
-        if top in sys.modules and top != "twinyard" and path in _places_of(sys.modules[top])
+        name
+        for name, module in list(sys.modules.items())
+        if "." not in name and name not in ("twinyard", "__main__")
+        if {folder / name, folder / f"{name}.py"} & set(_places_of(module))
     }
     return {name: each for name, each in sys.modules.items() if name.partition(".")[0] in tops}
 

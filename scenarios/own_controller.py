@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -47,7 +49,9 @@ class OwnWiring:
         stages = dict(self._wiring.stages(taught))
         if hasattr(self._class, "stages"):
             with blamed_on(self._settings.file):
-                stages |= self._class.stages(self._settings.parameters, self._setup(taught, []))
+                own = self._class.stages(self._settings.parameters, self._setup(taught, []))
+                for name, stage in own.items():
+                    stages[name] = _blamed(stage, self._settings.file, "process", "hear")
         return stages
 
     def controller(self, taught: Taught) -> Controller:
@@ -84,14 +88,22 @@ class OwnWiring:
         return self._default.model_copy(update=shared)
 
 
+def _blamed(stage: Any, file: Path | None, *methods: str) -> Any:
+    """A stand-in for a stage, whose exceptions name their place in the user's code."""
+    told = {name: getattr(stage, name) for name in ("listens_to",) if hasattr(stage, name)}
+    calls = {
+        name: blamed_on(file)(getattr(stage, name)) for name in methods if hasattr(stage, name)
+    }
+    return SimpleNamespace(camera=stage.camera, latency_ns=stage.latency_ns, **told, **calls)
+
+
 class _Checked:
     """Reports a slip in the user's controller as that, before it surfaces elsewhere in the loop."""
 
     def __init__(self, own: Any, settings: Any, tune: Callable[[Any], None]) -> None:
         self._own, self._settings, self._tune = own, settings, tune
-        self._signals: set[str] = set()
         if hasattr(own, "resume_from"):
-            self.resume_from = own.resume_from
+            self.resume_from = blamed_on(settings.file)(own.resume_from)
 
     @property
     def settings(self) -> Any:
@@ -121,8 +133,7 @@ class _Checked:
         for device, command in decision.commands.items():
             if not isinstance(command, Command):
                 return f"the command for {device} is a {type(command).__name__}, not a Command"
-        for name in decision.signals.keys() - self._signals:
-            if np.asarray(decision.signals[name]).dtype.kind not in "biuf":
+        for name, value in decision.signals.items():
+            if type(value) is not float and np.asarray(value).dtype.kind not in "biuf":
                 return f"the signal {name} should be a number or an array of numbers"
-            self._signals.add(name)
         return None

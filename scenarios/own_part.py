@@ -55,7 +55,7 @@ def make_part(mesh: Path, out: Path, **keys: Any) -> PartFile:
 
 
 def _scenario_text(found: MeshPart) -> str:
-    radius_mm = 1e3 * found.shape.radius
+    radius_mm = min(1e3 * found.shape.radius, 60)  # A small part is searched for from nearer.
     sideways, along = (
         {"uniform": [-round(k * radius_mm), round(k * radius_mm)]} for k in (1.2, 0.8)
     )

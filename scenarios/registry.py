@@ -18,6 +18,7 @@ BUILT_IN = {
     "bricks": "twinyard.scenarios.bricks.task:TASK",
     "dock": "twinyard.scenarios.dock.task:TASK",
     "homing": "twinyard.scenarios.homing.task:TASK",
+    "connect": "twinyard.scenarios.connect.task:TASK",
 }
 
 

@@ -52,7 +52,13 @@ def calibrate_camera(
         raise InputError(f"it takes {FEWEST_VIEWS} to {MAX_PHOTOS} photographs, not {len(paths)}")
     views, shapes, left_out = {}, {}, {}
     for path in paths:
-        grey = _grey(path)
+        try:
+            grey = _grey(path)
+        except InputError:
+            if not path.is_file():
+                raise
+            left_out[str(path)] = "not a whole image"
+            continue
         if (view := board.find(grey)) is None:
             left_out[str(path)] = "no board found"
         else:

@@ -21,6 +21,7 @@ MAX_DURATION_S = 6 * 3600
 _STEP_S, _SPEED_OVER_S = 0.02, 0.2
 _MOST_POSES = 4000
 _LEAST_TURN_DEG = 1.5  # RMS about the second axis; one axis alone leaves a free direction.
+_WORST_SCALE = 0.05
 _WORST_SHARE = 0.3  # Of the eye's own motion, that may go unexplained.
 
 
@@ -30,6 +31,9 @@ class Residual:
 
     mm: float
     deg: float
+
+
+AGREEMENT = Residual(mm=15.0, deg=1.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +56,8 @@ class Half(Solution):
 class HandEye(Solution):
     halves: tuple[Half, ...]  # Each half of the log, solved alone. Empty if one cannot be.
     halves_apart: Residual | None
+    eye_scale: float  # Of the eye's distances over the hand's. A wrong target size shows here.
+    consistent: bool  # The halves agree as closely as `AGREEMENT`.
 
 
 def calibrate_hand_eye(hand: PoseLog, eye: PoseLog) -> HandEye:
@@ -75,6 +81,12 @@ def calibrate_hand_eye(hand: PoseLog, eye: PoseLog) -> HandEye:
             hint = "one would if the eye's poses were inverted; see --target-in-eye, --fixed-eye"
         raise InputError(f"no rigid transform joins {hand.name} and {eye.name}: {hint}")
 
+    if abs((scale := _eye_scale(x, hand, eye)) - 1) > _WORST_SCALE:
+        raise InputError(
+            f"{eye.name}: its distances are {scale:.3f} times the hand's; "
+            "check the target's size and the camera's calibration"
+        )
+
     middle = len(eye.times_s) // 2
     parts = eye[:middle], eye[middle:]
     try:
@@ -93,7 +105,28 @@ def calibrate_hand_eye(hand: PoseLog, eye: PoseLog) -> HandEye:
         )
         turn = Rotation.from_rotvec(found[0][3:6]).inv() * Rotation.from_rotvec(found[1][3:6])
         apart = _sizes((found[0][:3] - found[1][:3])[None], turn.as_rotvec()[None])
-    return HandEye(**vars(_solution(x, hand, eye, clocks_s)), halves=halves, halves_apart=apart)
+    return HandEye(
+        **vars(_solution(x, hand, eye, clocks_s)),
+        halves=halves,
+        halves_apart=apart,
+        eye_scale=scale,
+        consistent=apart is not None and apart.mm <= AGREEMENT.mm and apart.deg <= AGREEMENT.deg,
+    )
+
+
+def _eye_scale(x: Array, hand: PoseLog, eye: PoseLog) -> float:
+    """With both positions free again, from the target's place in the eye."""
+    p_BH, R_BH = hand.at(eye.times_s + x[12])
+    seen_B = (R_BH * Rotation.from_rotvec(x[3:6])).apply(eye.inverted().positions_m)
+    A = R_BH.as_matrix()
+    rows = np.concatenate([A, np.broadcast_to(-np.eye(3), A.shape), p_BH[..., None]], axis=2)
+    usual = np.ones(len(A), bool)
+    for _ in range(2):
+        fit = np.linalg.lstsq(rows[usual].reshape(-1, 7), -seen_B[usual].ravel())[0]
+        sizes = np.linalg.norm(rows @ fit + seen_B, axis=1)
+        usual = sizes <= 3 * np.median(sizes)
+    # A hand that turns about a fixed point shows no scale.
+    return float(fit[6]) if np.linalg.cond(rows.reshape(-1, 7)) < 1e3 else 1.0
 
 
 def _clock_offset_s(hand: PoseLog, eye: PoseLog) -> float:

@@ -14,8 +14,8 @@ from ...core.errors import InputError
 from ...core.number_table import NumberTable, read_table
 
 _COLUMNS = "t, x, y, z, qx, qy, qz, qw"
-_TIME = r"(\w*_)?(t|time|timestamp|stamp|secs?|seconds)"
-_UNIT = r"[ _]*[\[(]?(s|ms|us|ns|m|mm)?[\])]?"
+_TIME_WORDS = {"t", "time", "timestamp", "stamp", "sec", "secs", "seconds"}
+_TURN_WORDS = {"q", "quat", "quaternion", "orientation", "rotation", "rot", "r"}
 _LONGEST_GAP = 5  # Typical periods. Nothing is interpolated across a longer one.
 
 
@@ -71,14 +71,26 @@ def read_pose_log(path: Path, *, unit_m: float = 1.0, w_first: bool = False) -> 
 
 
 def _named_columns(table: NumberTable) -> list[int] | None:
-    turn = r"(\w*_)?(q|quat|quaternion|orientation|rotation|rot|r)_?"
-    place = r"(\w*_)?(t|p|pos|position|translation)?_?"
-    names = [re.sub(r"[.%/ ]+(?=\w)", "_", name) for name in table.names]
-
-    def first(pattern: str, taken: list[int]) -> list[int]:
-        fits = (i for i, name in enumerate(names) if re.fullmatch(pattern + _UNIT, name))
-        return [i for i in fits if i not in taken][:1]
-
-    turns = [i for axis in "xyzw" for i in first(turn + axis, [])]
-    order = first(_TIME, []) + [i for axis in "xyz" for i in first(place + axis, turns)] + turns
-    return order if len(order) == 8 else None
+    """None without a header. One that is not understood is refused, as the order may differ."""
+    if not table.names:
+        return None
+    found: dict[str, int] = {}
+    for index, name in enumerate(table.names):
+        # Units go, and `qw` becomes `q w`.
+        bare = re.sub(r"[\[(].*|_(s|ms|us|ns|m|mm)$", "", name)
+        words = re.findall(
+            r"[a-z]+|[0-9]+", re.sub(r"(?<![a-z])([qrtp])([xyzw])(?![a-z])", r"\1 \2", bare)
+        )
+        axis = words[-1] if words else ""
+        if _TURN_WORDS & set(words[:-1]) and words[0] != "p":
+            from_zero = "q0" in (each.replace("_", "") for each in table.names)
+            axis = dict(zip("0123", "wxyz", strict=True)).get(axis, axis) if from_zero else axis
+            found.setdefault(f"q{axis}", index)
+        elif axis in ("x", "y", "z"):
+            found.setdefault(axis, index)
+        elif _TIME_WORDS & set(words):
+            found.setdefault("t", index)
+    if missing := [each for each in _COLUMNS.split(", ") if each not in found]:
+        cause = f"its header names no {', '.join(missing)}; it needs {_COLUMNS}, or no header"
+        raise InputError(f"{table.path}: {cause}")
+    return [found[each] for each in _COLUMNS.split(", ")]

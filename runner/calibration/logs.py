@@ -55,23 +55,33 @@ def _recorded(recording: Recording, task: Task) -> Log:
 
 def _tabled(table: NumberTable, task: Task, columns: Sequence[str], rate_hz: float | None) -> Log:
     chosen: dict[str, list[int]] = {}
+    numbered: dict[str, list[tuple[int, int]]] = {}
     for index, header in enumerate(table.names):  # As in `arm.position_rad.0`.
-        name = header.rpartition(".")[0] if header.rpartition(".")[2].isdecimal() else header
+        name, _, axis = (
+            header.rpartition(".") if header.rpartition(".")[2].isdecimal() else (header, "", "0")
+        )
         if name.partition(".")[0] in (*task.devices, *task.bodies) and "." in name:
-            chosen.setdefault(name, []).append(index)
+            numbered.setdefault(name, []).append((int(axis), index))
         elif header in _TIME_HEADERS:
             chosen.setdefault(TIME, [index])
+    for name, pairs in numbered.items():
+        axes, indices = zip(*sorted(pairs), strict=True)
+        if axes != tuple(range(axes[0], axes[0] + len(axes))):
+            raise InputError(
+                f"{table.path}: the columns of {name} should be numbered .0, .1 and so on"
+            )
+        chosen[name] = list(indices)
     for each in columns:
         name, _, cells = each.partition("=")
         if not (name.strip() and cells.strip()):
             raise InputError(f"--column {each}: should be CHANNEL=A,B,C, such as {TIME}=0")
         chosen[name.strip()] = [table.index(cell) for cell in cells.split(",")]
     clock = chosen.pop(TIME, None)
-    if rate_hz is not None:
-        times_s = np.arange(len(table.values)) / rate_hz
-    elif clock is not None:
+    if clock is not None:
         times_s = table.times_s(clock[0])
         times_s = times_s - times_s[0]
+    elif rate_hz is not None:
+        times_s = np.arange(len(table.values)) / rate_hz
     else:
         raise InputError(f"{table.path}: has no times; give --column {TIME}=N, or --rate-hz")
     values = {name: table.columns(indices) for name, indices in chosen.items()}
@@ -103,6 +113,9 @@ def _commands(
         is_number = {each.name: each.type is float for each in fields(form)[1:]}
         for field in given.keys() - is_number.keys():
             raise InputError(f"{path}: {device} takes no {field} {suggestion(field, is_number)}")
+        for field, rows in given.items():
+            if is_number[field] and rows.shape[1] != 1:
+                raise InputError(f"{path}: {device}.command.{field} should be one column")
         zeros = np.zeros_like(next(iter(given.values())))
         for row, (now_ns, each) in enumerate(commands):
             stated: dict[str, Any] = {name: given.get(name, zeros)[row] for name in is_number}

@@ -1,5 +1,6 @@
 """`calibrate twin`: fits a scenario's numbers to logs, and judges them on what was not fitted."""
 
+import math
 import os
 import pkgutil
 from collections.abc import Mapping, Sequence
@@ -20,6 +21,7 @@ from .windows import Windows, rms, window_starts_s
 MOST_WINDOWS, FEWEST_WINDOWS = 60, 3  # To fit on.
 MOST_TESTED = 400
 _HELD_OUT_EVERY = 3
+_WORST_GROWTH = 1.2  # Of the errors on what was held out. Noise alone moves them less.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,9 +89,17 @@ def calibrate_twin(
     whiten = all(log.commands for log in read)
     results = fit_parameters(before, parameters, fitted, horizon_s, whiten=whiten)
     values = {key: each.after for key, each in results.items() if each.determined}
+    old, new = (tested.errors(each, horizon_s) for each in (before, with_values(before, values)))
+    if math.prod(rms(new[name]) / (rms(old[name]) + 1e-12) for name in old) > _WORST_GROWTH:
+        gives = "it gives {:g}, but the fit predicts worse than before; check units and axes"
+        for key, value in values.items():
+            kept = results[key].before
+            results[key] = Fitted(
+                before=kept, after=kept, sigma=None, determined=False, note=gives.format(value)
+            )
+        values = {}
     if out is not None and values:
         write_new(out, _scenario_text(template, values, out))
-    old, new = (tested.errors(each, horizon_s) for each in (before, with_values(before, values)))
     return TwinCalibration(
         scenario=out if values else None,
         parameters=results,

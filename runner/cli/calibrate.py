@@ -13,7 +13,7 @@ from .output import print_json
 
 if TYPE_CHECKING:
     from ...perception.calibration.boards import Board
-    from ...perception.calibration.hand_eye import Residual
+    from ...perception.calibration.hand_eye import HandEye, Residual
 
 app = typer.Typer(name="calibrate", help="Match the twin to the real thing.", no_args_is_help=True)
 
@@ -24,11 +24,6 @@ Millimetres = typer.Option(min=0.01, max=10_000, metavar="MM")
 class LensModel(StrEnum):
     pinhole = "pinhole"
     fisheye = "fisheye"
-
-
-class Unit(StrEnum):
-    m = "m"
-    mm = "mm"
 
 
 @app.command()
@@ -98,8 +93,10 @@ def hand_eye(
     fixed_eye: Annotated[
         bool, typer.Option("--fixed-eye", help="The camera stands; the hand carries the target.")
     ] = False,
-    w_first: Annotated[bool, typer.Option("--w-first", help="Quaternions are wxyz.")] = False,
-    unit: Annotated[Unit, typer.Option(help="Of positions.")] = Unit.m,
+    order: Annotated[
+        str, typer.Option(metavar="HAND[,EYE]", help="Of quaternions: xyzw or wxyz.")
+    ] = "xyzw",
+    unit: Annotated[str, typer.Option(metavar="HAND[,EYE]", help="Of positions: m or mm.")] = "m",
     out: NewFile = None,
     as_json: AsJson = False,
 ) -> None:
@@ -112,15 +109,34 @@ def hand_eye(
 
     if out:
         refuse_existing(out)
-    unit_m = 1e-3 if unit is Unit.mm else 1.0
-    moved, seen = (read_pose_log(path, unit_m=unit_m, w_first=w_first) for path in (hand, eye))
+    units = _for_each_log("--unit", unit, ("m", "mm"))
+    orders = _for_each_log("--order", order, ("xyzw", "wxyz"))
+    moved, seen = (
+        read_pose_log(path, unit_m=1e-3 if size == "mm" else 1.0, w_first=first == "wxyz")
+        for path, size, first in zip((hand, eye), units, orders, strict=True)
+    )
     result = calibrate_hand_eye(moved, seen.inverted() if target_in_eye != fixed_eye else seen)
     carried, standing = ("target", "camera") if fixed_eye else ("camera", "target")
     report = {"version": 1, "carried": carried, **vars(result)}
     if out:
         write_new(out, to_json(report, indent=2).decode() + "\n")
     if as_json:
-        return print_json(report)
+        print_json(report)
+    else:
+        _show_hand_eye(result, carried, standing)
+        _say_written(out)
+    if result.halves and not result.consistent:
+        raise typer.Exit(1)
+
+
+def _for_each_log(option: str, text: str, valid: tuple[str, ...]) -> tuple[str, str]:
+    words = [each.strip() for each in text.lower().split(",")]
+    if len(words) > 2 or not set(words) <= set(valid):
+        raise InputError(f"{option} {text}: should be {' or '.join(valid)}, or one for each log")
+    return words[0], words[-1]
+
+
+def _show_hand_eye(result: "HandEye", carried: str, standing: str) -> None:
     for title, position, turn in (
         (f"{carried} in the hand", result.position_m, result.quaternion_xyzw),
         (f"{standing} in the base", result.target_position_m, result.target_quaternion_xyzw),
@@ -132,9 +148,10 @@ def hand_eye(
         print("the halves of the log cannot be solved alone, so this result has no check")
     else:
         crossed = " and ".join(_sized(each.residual_on_other) for each in result.halves)
-        print(f"the halves          agree to {_sized(result.halves_apart)}")
+        verdict = "" if result.consistent else "; do not trust this result"
+        print(f"the halves          differ by {_sized(result.halves_apart)}{verdict}")
         print(f"each on the other   {crossed}")
-    return _say_written(out)
+    print(f"the eye's scale     {result.eye_scale:.3f}")
 
 
 @app.command()

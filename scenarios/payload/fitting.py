@@ -51,6 +51,13 @@ class FlightPredictor:
             raise InputError(
                 f"{log.name}: needs {POSITION}, with {LOAD} or {ANGLES} and {ATTITUDE}"
             )
+        if LOAD in has:
+            to_load = log.channels[LOAD].values - log.channels[POSITION].at(
+                log.channels[LOAD].times_s
+            )
+            if np.median(_unit(to_load)[:, 2]) > -0.7 or np.median(abs(to_load[:, 2])) > 100:
+                cause = "the load should hang below the aircraft, in metres, with z up"
+                raise InputError(f"{log.name}: {cause}")
         self._log = log
         self._commands = [
             (ns, each["autopilot"]) for ns, each in log.commands if "autopilot" in each

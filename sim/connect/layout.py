@@ -2,8 +2,10 @@
 
 import functools
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -13,10 +15,12 @@ from ...core.errors import InputError, UnreachableError
 from ...core.kinematics import SerialArm
 from ...core.pose import difference, displaced, inverse, placed, pose
 
-_SEARCH_VIEWS = 2.5  # The range of the search, in those of the goal view.
+# The search begins this many viewing distances farther back than the goal view, or this far.
+_SEARCH_VIEWS, _SEARCH_M = 1.5, 0.35
 _STARTS = 16
 # Where the flange may be when mated: ahead of the shoulder and above it, in the arm's reaches.
 _PLACES = ((0.72, 0.15), (0.76, 0.45), (0.6, 0.6), (0.45, 0.15))
+_MORE_PLACES = tuple(product((0.9, 0.8, 0.65, 0.5), (-0.2, 0.0, 0.3, 0.55)))  # If none will do.
 _TORQUE_SHARE = 0.8  # Of a joint's limit, that gravity may take. The rest is for moving.
 _LEAST_EASE = 0.02
 
@@ -39,17 +43,23 @@ def layout_of(cell: CellModel) -> Layout:
     shoulder, reach = _shoulder_and_reach(cell.bare.arm)
     tool_m = math.dist(cell.arm.X_LT[:3, 3], cell.bare.arm.X_LT[:3, 3])
     facing = placed(rpy_deg=(-90 - settings.approach_deg, 0, -90))
+
+    def solutions(places: Iterable[Pose]) -> list[tuple[float, dict[str, Array], Pose]]:
+        return [(*each, X_WP) for X_WP in places for each in _solutions(cell, X_WP, reach)]
+
+    def before(shares: Iterable[tuple[float, float]]) -> list[Pose]:
+        flanges = (shoulder + reach * np.array([ahead, 0, above]) for ahead, above in shares)
+        return [pose(each) @ facing @ pose((0, 0, tool_m)) for each in flanges]
+
     if (at := settings.part_at_m) is None:
-        flanges = (shoulder + reach * np.array([ahead, 0, above]) for ahead, above in _PLACES)
-        places = [pose(each) @ facing @ pose((0, 0, tool_m)) for each in flanges]
+        found = solutions(before(_PLACES)) or solutions(before(_MORE_PLACES))
     else:
-        places = [placed(at, (0, 0, math.degrees(math.atan2(at[1], at[0])))) @ facing]
-    found = [(*each, X_WP) for X_WP in places for each in _solutions(cell, X_WP, reach)]
+        found = solutions([placed(at, (0, 0, math.degrees(math.atan2(at[1], at[0])))) @ facing])
     if not found:
-        where = f"the part at {list(at)} m" if at else "a part of this size, from this side"
+        where = f"the part at {list(at)} m" if at else "a part of this size"
         raise InputError(
             f"unreachable: the arm, whose reach is {reach:.2f} m, cannot view and meet {where} "
-            "clear of its joint limits and singularities"
+            "clear of its joint limits and singularities; see `part_at_m` and `approach_deg`"
         )
     _, joints_rad, X_WP = max(found, key=lambda each: each[0])
     _check_torques(cell, joints_rad)
@@ -69,7 +79,9 @@ def _solutions(cell: CellModel, X_WP: Pose, reach: float) -> list[tuple[float, d
     """Postures from which the tool can go straight through every waypoint, each with its ease."""
     arm, view_m = cell.arm, VIEW_RADII * cell.target.shape.radius
     poses = {
-        "home": X_WP @ pose((0, 0, -_SEARCH_VIEWS * view_m)) @ inverse(cell.X_TC),
+        "home": X_WP
+        @ pose((0, 0, -view_m - min(_SEARCH_VIEWS * view_m, _SEARCH_M)))
+        @ inverse(cell.X_TC),
         "part_view": X_WP @ pose((0, 0, -view_m)) @ inverse(cell.X_TC),
         "part_mated": X_WP @ inverse(cell.X_TP_mated),
     }

@@ -8,6 +8,7 @@ from twinyard.assets.connect.settings import SOCKET_FILE
 from twinyard.assets.mesh_part import read_part
 from twinyard.core.errors import InputError
 from twinyard.core.pose import placed, transform, turn_z
+from twinyard.scenarios.loader import load
 from twinyard.scenarios.own_part import make_part
 
 
@@ -75,3 +76,21 @@ def test_a_broken_file_is_named(tmp_path, suffix):
     (path := tmp_path / f"broken.{suffix}").write_bytes(b"\x00\x01 not a mesh" * 9)
     with pytest.raises(InputError, match="broken"):
         make_part(path, tmp_path / "out", unit="mm")
+
+
+def test_a_piece_for_each_face_is_welded_and_keeps_its_linear_colour(tmp_path):
+    whole = socket()
+    finish = trimesh.visual.material.PBRMaterial(baseColorFactor=[0.2, 0.2, 0.2, 1.0])
+    normals = np.unique(whole.face_normals.round(3), axis=0, return_inverse=True)[1]
+    pieces = whole.submesh([np.flatnonzero(normals == each) for each in np.unique(normals)])
+    for piece in pieces:
+        piece.visual = trimesh.visual.TextureVisuals(material=finish)
+    part = made(tmp_path, trimesh.Scene(pieces), "glb", unit="mm")
+    assert len(part.keypoints) == 8
+    assert max(each.material.color[0] for each in part.visuals) == pytest.approx(0.2, abs=0.01)
+
+
+def test_the_largest_part_gets_a_scenario_that_loads(tmp_path):
+    made(tmp_path, socket().apply_scale(3.99), unit="mm")
+    (tmp_path / "out" / "model").mkdir()
+    assert load(tmp_path / "out" / "scenario.yaml").task.name == "connect"

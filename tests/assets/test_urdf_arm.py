@@ -72,3 +72,11 @@ def test_a_fault_is_named(tmp_path, old, new, message):
     (path := tmp_path / "arm.urdf").write_text(IIWA.read_text().replace(old, new))
     with pytest.raises(InputError, match=message):
         read_arm(path)
+
+
+def test_a_gripper_beyond_the_flange_is_taken_off():
+    folder = IIWA.parents[1] / "xarm"
+    bare, gripping = (
+        read_arm(folder / f"xarm6_{each}.urdf", "link6") for each in ("robot", "with_gripper")
+    )
+    assert len(gripping.links[-1].visuals) == len(bare.links[-1].visuals)

@@ -61,6 +61,8 @@ def test_a_scenario_takes_a_file_and_scales_it(tmp_path):
     assert devices.up_camera.lens.project(POINTS) == pytest.approx(LENS.project(POINTS))
     halved = (LENS.project(POINTS) + 0.5) / 2 - 0.5
     assert devices.forward_camera.lens.project(POINTS) == pytest.approx(halved)
+    later = load(path, ["devices.up_camera.width_px=320"]).draw().devices
+    assert later.up_camera.lens == devices.forward_camera.lens
     with pytest.raises(InputError, match=r"calibration_file: .*absent.yaml: cannot be read"):
         load(path, ["devices.up_camera.calibration_file=absent.yaml"])
     with pytest.raises(InputError, match="cannot be scaled"):

@@ -25,6 +25,7 @@ def table(tmp_path, text):
         "# " + CLEAN.replace(",", "  "),
         "Flight 3, 2 May\n,,\n" + CLEAN.replace("\n", ",\n\n") + ",,\n",
         '"t","x","y"\n"0,5","1,25","-3"\n"1,5","0,002","4"',
+        CLEAN.replace("y\n", "y\ns,m,m\n"),
         "sep=;\n" + CLEAN.replace(",", ";"),
     ],
 )
@@ -39,6 +40,7 @@ def test_a_table_reads_alike_however_it_was_saved(tmp_path, text):
     [
         (CLEAN + "2,3\n", "log.csv:4: has 2 columns"),
         (CLEAN + "2,n/a,1\n", "log.csv:4: column x holds no number"),
+        (CLEAN + "#REF!,1,1\n", "log.csv:4: column t holds no number"),
         (CLEAN + "1,1,1\n", "log.csv:4: the time goes backwards"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("t,x\n", "no rows of numbers"),

@@ -42,6 +42,8 @@ def test_logs_that_cannot_give_an_answer_are_refused():
     hand, eye, *_ = simulated(3, 0.0)
     with pytest.raises(InputError, match="inverted"):
         calibrate_hand_eye(hand, eye.inverted())
+    with pytest.raises(InputError, match=r"1\.(09|10)\d times the hand's"):
+        calibrate_hand_eye(hand, PoseLog("eye", eye.times_s, 1.1 * eye.positions_m, eye.rotations))
     with pytest.raises(InputError, match="one motion"):
         calibrate_hand_eye(hand, simulated(4, 0.0)[1])
 
@@ -53,6 +55,8 @@ def test_logs_that_cannot_give_an_answer_are_refused():
         "timestamp,tx,ty,tz,q_x,q_y,q_z,q_w",
         "%time,field.pose.position.x,field.pose.position.y,field.pose.position.z,"
         + ",".join(f"field.pose.orientation.{axis}" for axis in "xyzw"),
+        "Time (sec),p_RS_R_x [m],p_RS_R_y [m],p_RS_R_z [m],q_RS_x [],q_RS_y [],q_RS_z [],q_RS_w []",
+        "t,x,y,z,q1,q2,q3,q0",
         "t [s],x [mm],y [mm],z [mm],qx,qy,qz,qw",
     ],
 )

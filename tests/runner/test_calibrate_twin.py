@@ -91,3 +91,11 @@ def test_a_real_swing_is_predicted_on_a_flight_that_was_not_fitted(shared_data):
     )
     assert result.parameters["world.cable_m"].after == pytest.approx(3.159, rel=0.03)
     assert result.prediction_error["swing_deg"].after_at_horizon < 2.7
+
+
+@pytest.mark.parametrize("load_at", ["0,0,3", "0,-3,0", "0,0,-3000"])
+def test_a_flight_in_other_axes_or_units_is_refused(tmp_path, load_at):
+    (path := tmp_path / "log.csv").write_text(f"0,0,0,{load_at}\n" * 900)
+    columns = ["autopilot.position_m=0,1,2", "payload.position_m=3,4,5"]
+    with pytest.raises(InputError, match="in metres, with z up"):
+        calibrate_twin("payload", [path], ["world.cable_m"], columns=columns, rate_hz=30)

@@ -126,3 +126,24 @@ def test_a_campaign_notices_an_edit_to_a_neighbouring_module(tmp_path, twinyard)
 def test_the_example_task_is_short():
     folder = Path(__file__).parents[2] / "examples" / "own_task"
     assert sum(len(each.read_text().splitlines()) for each in folder.rglob("*.py")) < 150
+
+
+STAGED = """
+    @staticmethod
+    def stages(parameters, setup):
+        return {"lamp": Broken()}
+
+
+class Broken:
+    camera, latency_ns = "camera", 0
+
+    def process(self, frame):
+        return frame.nothing
+"""
+
+
+def test_a_slip_in_a_stage_is_named_and_a_deleted_folder_is_forgotten(tmp_path):
+    with pytest.raises(InputError, match=r"mine.py:28: AttributeError"):
+        run(project(tmp_path / "a", WRAPPER + STAGED), out=tmp_path / "run")
+    shutil.rmtree(tmp_path / "a")
+    assert signal(project(tmp_path / "b", label=2), "label", tmp_path / "again")[0] == 2
