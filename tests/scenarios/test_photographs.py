@@ -175,3 +175,12 @@ def test_fine_tuning_learns_from_imported_photographs_and_does_not_forget(tmp_pa
     assert after == 1
     before, after = (evaluate_model("cross", rendered, model)["map"] for model in (None, tuned))
     assert after > before - 0.08
+
+
+@pytest.mark.slow
+def test_a_shipped_part_model_is_fine_tuned_without_losing_what_it_knew(tmp_path):
+    make_dataset("adapter", data := tmp_path / "data", frames=30, seed=3)
+    fine_tune_model("adapter", data, tmp_path / "tuned", effort=0.1)
+    before, after = (evaluate_model("adapter", data, model) for model in (None, tmp_path / "tuned"))
+    assert after["found_rate"] >= before["found_rate"] - 0.05
+    assert before["error_px_p50"] != after["error_px_p50"] < 1.5 * before["error_px_p50"]
