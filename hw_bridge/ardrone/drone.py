@@ -24,7 +24,7 @@ PHASES: dict[int, Phase] = {3: "flying", 4: "flying", 6: "taking_off", 7: "flyin
 PHASES[9] = "flying"  # A flip.
 WAKE_S = 0.3  # After this much silence, navdata is asked for again.
 ANSWER_S = 3.0
-CLIMB_SMOOTHING_S = 0.15
+CLIMB_SMOOTHING_S = 0.05  # More would make a height loop ring.
 HOVER_S, LANDING_S = 1.0, 4.0  # Of the deadman's last words.
 
 

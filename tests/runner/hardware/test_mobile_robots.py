@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -205,3 +206,16 @@ def test_a_map_is_taught_by_a_flight_and_then_flown(emulate, launch, twinyard, t
     runner = launch("homing/approach", twin, "--arm", *ONE_ROOM)
     assert json.loads(runner.communicate()[0])["ending"] == "finished"
     assert twin.finish()["metrics"]["collisions"] == 0
+
+
+def test_ctrl_c_lands_a_teaching_flight_and_keeps_what_was_marked(emulate, tmp_path):
+    twin = emulate("homing/approach", *ONE_ROOM)
+    options = ["--hardware", str(twin.rig), "--arm", "--out", str(tmp_path / "map")]
+    command = [sys.executable, "-m", "twinyard.runner", "teach", "homing/approach", *options]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+        print("takeoff\nup 0.4\nforward 0.4\nmark alpha", file=run.stdin, flush=True)
+        next(line for line in run.stderr if line.startswith("marked alpha"))
+        run.send_signal(signal.SIGINT)
+        assert "what had been marked is stored" in run.stderr.read() and run.wait() == 3
+    assert list(load_taught(tmp_path / "map").route_map.landmarks) == ["alpha"]
+    assert twin.finish()["devices"]["drone"]["phase"] == "landed"
