@@ -235,6 +235,9 @@ class PaperBuilder(Builder):
         self._docked = True
         here = yield from self._fix("carry", backed_off(station))
         yield from self._turn_drive_turn(here, station, "carry")
+        if not (yield from handling.holds_brick(robot, "carry")):  # Or all later bricks are lost.
+            yield from handling.release(robot, "recover")
+            raise GiveUp("brick_dropped")
         robot.watch()
         X_BL = station.inverse() @ wall.X_ML
         for glance_m in (0.0, *GLANCES_M):

@@ -22,6 +22,7 @@ from .judging import Collisions, laid_bricks
 from .task import CAUSES, MODULES
 
 _ASTRAY_M, _ASTRAY_RAD = 0.25, math.radians(10)
+_STRANDED_M = 1.0
 _BY_SLAM = ("align", "carry")  # The states in which the paper steers by it.
 
 
@@ -88,7 +89,10 @@ class SiteScorer:
             assert isinstance(fix, Localisation)
             self._judge(fix)
         if number := int(np.ravel(tick.decision.signals.get("bricks", 0))[0]):
-            self._follow(self._trials.setdefault(number, _Trial()), tick.decision.state)
+            if number not in self._trials:  # It starts where SLAM left the last one.
+                stranded = self._slam_error_m > _STRANDED_M
+                self._trials[number] = _Trial(astray=stranded)
+            self._follow(self._trials[number], tick.decision.state)
         self._previous_ns = tick.now_ns
 
     def _true_pose(self, time_ns: int) -> LevelPose:
@@ -123,7 +127,7 @@ class SiteScorer:
             trial.brick, trial.dropped = held or trial.brick, held is None
         trial.released |= state == "place" and held is None
         if self._collisions.last_ns > self._previous_ns and not trial.collided:
-            trial.collided, trial.astray_first = True, state in _BY_SLAM and self._astray
+            trial.collided, trial.astray_first = True, trial.astray
 
     def signals(self) -> dict[str, float | Array]:
         foam_n = float(self._site.magnet.wrench_W[0, 2])
