@@ -23,6 +23,10 @@ CAMPAIGNS = {
     "refuel-hard": "refuel/hard --runs 100",
     "payload": "payload --runs 200",
     "payload-baselines": "payload --runs 40 --sweep controller.method=paper,pid",
+    "bricks": "bricks --runs 50 --seed 100",
+    "bricks-paper": "bricks/paper --runs 20 --seed 100",
+    "bricks-paper-textured": "bricks/paper --runs 20 --seed 100 --set world.blank_share=0",
+    "bricks-hard": "bricks/hard --runs 10 --seed 100",
     "payload-step": f"payload/step --runs 100 {METHODS},pid",
     "payload-disturbance": f"payload/disturbance --runs 40 {METHODS},pid",
 }

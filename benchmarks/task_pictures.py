@@ -55,6 +55,19 @@ def payload():
         return [*panels, seen_from(world, at + np.array([-2.2, -3, 2.6]), at - (0, 0, 0.45))]
 
 
+def bricks():
+    overrides = ["controller.pattern=R G R / G G", "world.piles.distance_m=3"]
+    with Run(load("bricks", overrides), 1) as run:
+        world = run.episode.parts.truth.world
+        panels = [run_until(run, "align", 0, "wrist_camera")]
+        for _ in range(3):
+            run_until(run, "check", 0)
+            run_until(run, "carry", 0)
+        panels.append(run_until(run, "place", 0, "wrist_camera"))
+        run_until(run, "place", 1.6)
+        return [*panels, seen_from(world, (2.4, 1.7, 1.7), (0.4, -0.45, 0.45))]
+
+
 def homing():
     with Run(load("homing", ["world.light_level=1.3"]), 1) as run:
         world, panels = run.episode.parts.truth.world, []
@@ -66,6 +79,6 @@ def homing():
 
 
 if __name__ == "__main__":
-    for make in (refuel, payload, homing):
+    for make in (refuel, payload, bricks, homing):
         strip = cv2.resize(np.hstack(make()), (1500, 375), interpolation=cv2.INTER_AREA)
         write_image(IMAGES / f"{make.__name__}.jpg", strip)
