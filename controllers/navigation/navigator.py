@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,12 +21,15 @@ _REACTION_S = 0.15
 _SLACK_M = 0.05  # A path stands until something is this far inside the footprint.
 _STRAYED_M, _NEW_GOAL_M = 0.3, 0.08
 _CHECK_NS, _RETRY_NS, _IMPROVE_NS = to_ns(0.25), to_ns(0.5), to_ns(2.0)
+_CLOSE_POINTS, _CUT_OFF_NS, _WAIT_NS = 20, to_ns(7.0), to_ns(3.0)
 _IN_SIGHT_RAD = 0.45  # Of the way ahead, from the camera's axis.
 _BLIND_M_S, _CREEP_M_S = 0.5, 0.2  # Over ground seen earlier, and up to ground never seen.
 _FRESH_S = 3.0  # Someone may have come onto ground that was seen longer ago.
 _LAST_TURN_M = 2.0  # Within this of the goal, the base may turn to its final heading.
 _HALF_WIDTH_M = 0.35
 _MOVER_M, _FORESIGHT_S = 0.6, 3.0  # Kept between the footprint and where someone will walk.
+# Near people. Any faster, and one on a collision course would stay just outside the camera's view.
+_WARY_M, _WARY_M_S = 2.5, 0.45
 _STEERING_PER_S = 1.5
 
 
@@ -57,6 +61,8 @@ class Navigator:
         # By point of the path: the speeds that bends and people allow, and unseen ground too.
         self._speeds = self._sighted_speeds = self._blind_speeds = self._last_speeds = np.empty(0)
         self._braking = False
+        self._cut_off_ns: deque[int] = deque(maxlen=3)
+        self._waiting_until_ns = 0
 
     def observe(self, scan: ObstacleScan, X_MB: LevelPose) -> None:
         """`X_MB` is the pose when the scan was taken."""
@@ -113,7 +119,7 @@ class Navigator:
             wanted = speed * lead / abs(lead) + 1j * along * aside * _STEERING_PER_S * min(
                 speed / 0.3, 1
             )
-        if self._braking:
+        if self._braking or now_ns < self._waiting_until_ns:
             wanted = 0j
         # The ramps act along the base's own axes, so a turn at speed uses them up.
         sharpest = self.limits.acceleration_m_s2 * _RESERVE / max(abs(velocity), 1e-9)
@@ -136,7 +142,10 @@ class Navigator:
         since_ns = now_ns - self._planned_ns
         if path is not None:
             path = path[min(int(np.abs(path[:25] - here).argmin()), len(path) - 2) :]
-            if abs(path[0] - here) > _STRAYED_M or clearances(path, obstacles).min() < least_m:
+            spoilt = clearances(path, obstacles) < least_m
+            if spoilt[:_CLOSE_POINTS].any():
+                self._note_cut_off(now_ns)
+            if abs(path[0] - here) > _STRAYED_M or spoilt.any():
                 path, since_ns = None, _RETRY_NS
         if since_ns >= (_RETRY_NS if path is None else _IMPROVE_NS):
             self._planned_ns, fresh = now_ns, plan(obstacles, here, self._goal, radius_m)
@@ -147,6 +156,14 @@ class Navigator:
         self.path = path
         if path is not None:
             self._set_speeds(path, now_ns)
+
+    def _note_cut_off(self, now_ns: int) -> None:
+        """Someone half out of view is not tracked, but keeps spoiling the path: let them by."""
+        times = self._cut_off_ns
+        times.append(now_ns)
+        if len(times) == times.maxlen and now_ns - times[0] < _CUT_OFF_NS:
+            self._waiting_until_ns = now_ns + _WAIT_NS
+            times.clear()
 
     def _cost(self, path: Places) -> float:
         return len(path) * STEP_M + 2 * abs(complex(path[-1]) - self._goal)
@@ -160,6 +177,8 @@ class Navigator:
             speeds[1:-1], np.sqrt(acceleration / (bends + 1e-9)).clip(_CREEP_M_S)
         )
         speeds[-1] = 0.0
+        wary = clearances(path, self._movers.met()) < _WARY_M
+        speeds[wary] = np.minimum(speeds[wary], _WARY_M_S)
         # The base gives way to what moves. Once on its line, it may still move off it.
         for ahead_s in (0.0, _FORESIGHT_S):
             room = clearances(path, self._movers.swept(now_ns, ahead_s))

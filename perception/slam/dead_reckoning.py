@@ -17,6 +17,7 @@ _GAP_S = 0.25  # Across a longer silence of the gyro, the wheels give the turn.
 _RESTING_M_S, _RESTING_RAD_S = 0.003, 0.003
 # Variances, by what they grow with. They are wide, since slip and scale errors do not average out.
 _PER_METRE, _PER_RADIAN = 0.03**2, 0.02**2  # Of position.
+_PER_SKID = 0.3  # Of position, for each radian between wheels and gyro.
 _GYRO_PER_RADIAN, _WHEELS_PER_RADIAN = 0.005**2, 0.1**2  # Of heading.
 _GYRO_PER_S, _BIAS_PER_S = 0.001**2, 1e-4**2
 _BIAS_PERSISTS_S = 5.0  # About as long as a blank view lasts.
@@ -83,7 +84,11 @@ class DeadReckoning:
             if math.isnan(turn) or (resting and self._is_bias(turn / seconds, lasted, learn)):
                 swing += _WHEELS_PER_RADIAN * (angle + 0.1 * distance)
             else:
-                part = part._replace(yaw=turn - self.bias_rad_s * seconds)
+                turned = turn - self.bias_rad_s * seconds
+                # Wheels that are wrong about the turn are skidding, and wrong about distance too.
+                skid = abs(turned - part.yaw) - 0.15 * angle - 0.1 * distance - 0.02 * lasted
+                spread += _PER_SKID * max(skid, 0.0)
+                part = part._replace(yaw=turned)
                 swing += _GYRO_PER_RADIAN * abs(part.yaw)
                 swing += (_GYRO_PER_S + self._bias_variance * _BIAS_PERSISTS_S) * lasted
             spread += _PER_METRE * distance + _PER_RADIAN * angle

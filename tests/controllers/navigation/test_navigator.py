@@ -111,6 +111,24 @@ def test_it_looks_before_it_goes_back_over_ground_that_it_saw_long_ago():
     assert back.arrived and back.least_m > RADIUS_M - 0.05
 
 
+@pytest.mark.parametrize("speed_m_s", [0.3, 0.4, 0.55, 0.7, 0.9])
+def test_it_is_wary_of_someone_who_has_left_its_view(speed_m_s):
+    """They walk out of view, turn round there, and come back across the way at a slant."""
+    walked = [0.0]
+
+    def place(walked_m):
+        return 3 + min(walked_m, 4.4 - walked_m) * cmath.rect(1, -2.2)
+
+    def posts(_, base):
+        ahead_m = walked[0] + speed_m_s * STEP_S
+        if abs(place(ahead_m) - base) >= min(abs(place(walked[0]) - base), 0.95):
+            walked[0] = ahead_m  # They stop rather than walk into its side.
+        return [place(walked[0])]
+
+    trip = drive(LevelPose(), LevelPose(9 + 0j), posts)
+    assert trip.arrived and trip.least_m > RADIUS_M - 0.05
+
+
 def test_it_waits_when_shut_in_and_goes_once_the_way_is_open():
     ring = 1.8 * np.exp(1j * np.linspace(0, math.tau, 20))
     goal = LevelPose(5 + 0j)
