@@ -33,7 +33,9 @@ def read_marker(path: Path) -> Marker:
     rgb = read_image(path)
     stored = cv2.imdecode(np.frombuffer(path.read_bytes(), np.uint8), cv2.IMREAD_UNCHANGED)
     if stored is not None and stored.shape == (*rgb.shape[:2], 4):
-        opacity = (stored[..., 3:] / np.iinfo(stored.dtype).max).astype(np.float32)
+        opacity = (stored[..., 3:] / (65535 if stored.dtype == np.uint16 else 255)).astype(
+            np.float32
+        )
         dark = (opacity * rgb).mean() <= 160 * opacity.mean()
         rgb = (opacity * rgb + (1 - opacity) * (255 if dark else 0)).round().astype(np.uint8)
     try:
@@ -66,7 +68,8 @@ def _centred_sign(rgb: Image) -> tuple[Image, Array]:
     left, top, width, height = cv2.boundingRect(ink.astype(np.uint8))
     if min(width, height) < SMALLEST_PX / 2:
         raise InputError("the picture shows no sign that stands out from its background in grey")
-    ink, rgb = (each[top : top + height, left : left + width] for each in (ink, rgb))
+    inked = np.s_[top : top + height, left : left + width]
+    ink, rgb = ink[inked], rgb[inked]
     outline = np.concatenate(
         cv2.findContours(ink.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     )
@@ -112,7 +115,7 @@ def _look_alike(sign: Image, rng: np.random.Generator) -> Image:
             ends = (_SIDE / 2 + _SIGN_PX * rng.uniform(-0.8, 0.8, (2, 2))).astype(int).tolist()
             width = int(rng.integers(4, 22))
             if rng.random() < 0.7:
-                cv2.line(strokes, *ends, color, width, cv2.LINE_AA)
+                cv2.line(strokes, ends[0], ends[1], color, width, cv2.LINE_AA)
             else:
                 centre = ends[0] if rng.random() < 0.4 else [_SIDE // 2] * 2
                 cv2.circle(strokes, centre, int(rng.integers(8, _SIGN_PX)), color, width)
@@ -135,9 +138,9 @@ def _printed(sign: Image, half_sides: Array, rng: np.random.Generator) -> Sequen
         outside = (abs(_X) > half_sides[0] * _SIGN_PX) | (abs(_Y) > half_sides[1] * _SIGN_PX)
         image[outside], half_sides = 255 * rng.random() ** 2, frame
     fading, stains = 0.65 * rng.random() ** 2, 0.2 * rng.random() ** 2
-    image = cv2.addWeighted(image, 1 - fading, np.full_like(sign, sign[0, 0]), fading, 0)
+    faded = cv2.addWeighted(image, 1 - fading, np.full_like(sign, sign[0, 0]), fading, 0)
     dirt = cv2.resize(training_texture(rng), (_SIDE, _SIDE))
-    return _board(np.asarray(cv2.addWeighted(image, 1 - stains, dirt, stains, 0)), half_sides)
+    return _board(np.asarray(cv2.addWeighted(faded, 1 - stains, dirt, stains, 0)), half_sides)
 
 
 def _board(texture: Image, half_sides: Array) -> Sequence[Visual]:

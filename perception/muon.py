@@ -40,7 +40,7 @@ def orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
     """Of a stack, by Newton-Schulz: the same singular vectors, and values from 0.7 to 1.2."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalised(matrices.mT).mT
-    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
+    x: torch.Tensor = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
     x = x.to(torch.get_autocast_dtype("cpu")) if torch.is_autocast_enabled("cpu") else x
     a, b, c = _QUINTIC
     for _ in range(5):

@@ -42,7 +42,7 @@ def fit(
     """AdamW with fresh samples at every step. The rate rises, then anneals or holds.
 
     With `muon`, that optimiser takes the hidden layers, and needs fewer steps. With `bfloat16`
-    the layers compute in it; weights and the loss stay in float32.
+    the layers compute in it, if the CPU can; weights and the loss stay in float32.
     """
     network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     hidden = _hidden_weights(network) if muon else {}
@@ -52,7 +52,7 @@ def fit(
         *([Muon(list(hidden), rate, decay)] if hidden else []),
     ]
     schedules = [_schedule(optimizer, steps, anneal, muon) for optimizer in optimizers]
-    precision = torch.autocast("cpu", torch.bfloat16, enabled=bfloat16)
+    precision = torch.autocast("cpu", torch.bfloat16, enabled=bfloat16 and _has_bfloat16())
     for _ in range(steps):
         inputs, targets = zip(*(sample() for _ in range(batch)), strict=True)
         with precision:
@@ -101,6 +101,11 @@ def export(
         node.metadata_props.clear()  # Stack traces, with the paths of the machine that trained it.
     program.model.metadata_props.update({FORMAT_KEY: str(FORMAT_VERSION), **metadata})
     program.save(path, external_data=False)
+
+
+def _has_bfloat16() -> bool:
+    """Without the instructions for it, it is many times slower than float32."""
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _hidden_weights(network: nn.Module) -> dict[torch.Tensor, None]:

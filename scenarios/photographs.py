@@ -113,7 +113,7 @@ def _detections(found: Tensors) -> list[dict[str, Any]]:
     for row in zip(*found.values(), strict=True):
         values = dict(zip(found, map(np.asarray, row), strict=True))
         box, points = values.pop("boxes", None), values.pop("keypoints", None)
-        outline = np.reshape(box if points is None else points, (-1, 2)).astype(float)
+        outline = np.asarray(box if points is None else points, float).reshape(-1, 2)
         detection = {
             "center_px": outline.mean(axis=0),
             "box_px": np.r_[outline.min(axis=0), outline.max(axis=0)] if box is None else box,

@@ -28,7 +28,8 @@ _TICKS = Channel(layout.TICK, layout.TICK_SCHEMA)
 _STATES = Channel(layout.STATE, codec.json_schema(layout.MissionState))
 _SIGNAL_SCHEMA = {"title": "Signal", **codec.ARRAY_SCHEMA}
 
-Key, Value = TypeVar("Key"), TypeVar("Value")
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 class _OnDemand(dict[Key, Value]):

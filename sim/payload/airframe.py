@@ -90,7 +90,7 @@ class Airframe:
         self._steps += 1
         for name, force in self._world.pushes:
             if name == "payload":
-                self.drive[dynamics.ON_LOAD :] += force
+                self.drive[dynamics.ON_LOAD :] += np.asarray(force, float)
         self.tension_n = self.observe()
         if self.tension_n < self.least_tension_n:
             self.least_tension_n = self.tension_n
