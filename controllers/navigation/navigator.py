@@ -22,6 +22,7 @@ _SLACK_M = 0.05  # A path stands until something is this far inside the footprin
 _STRAYED_M, _NEW_GOAL_M = 0.3, 0.08
 _CHECK_NS, _RETRY_NS, _IMPROVE_NS = to_ns(0.25), to_ns(0.5), to_ns(2.0)
 _CLOSE_POINTS, _CUT_OFF_NS, _WAIT_NS = 20, to_ns(7.0), to_ns(3.0)
+_MOST_EMPTY_SCANS = 3  # With next to no depth: the camera is covered or dazzled.
 _IN_SIGHT_RAD = 0.45  # Of the way ahead, from the camera's axis.
 _BLIND_M_S, _CREEP_M_S = 0.5, 0.2  # Over ground seen earlier, and up to ground never seen.
 _FRESH_S = 3.0  # Someone may have come onto ground that was seen longer ago.
@@ -45,7 +46,8 @@ class DriveLimits:
 class Guidance:
     twist: Array  # Forward, left and turn. The caller ramps to it within the limits.
     arrived: bool = False  # At the goal, or at the nearest free place, though perhaps still moving.
-    blocked: bool = False  # There is no way at present.
+    blocked: bool = False  # There is no way at present, or nothing can be seen.
+    short_m: float = 0.0  # From the path's end to the goal, if that is taken.
 
 
 class Navigator:
@@ -63,12 +65,14 @@ class Navigator:
         self._braking = False
         self._cut_off_ns: deque[int] = deque(maxlen=3)
         self._waiting_until_ns = 0
+        self._empty_scans = 0  # In a row.
 
     def observe(self, scan: ObstacleScan, X_MB: LevelPose) -> None:
         """`X_MB` is the pose when the scan was taken."""
         self._movers.observe(scan, X_MB)
         self.map.observe(scan, X_MB, self._movers.swept(scan.captured_ns, 0.0))
         self._has_news = True
+        self._empty_scans = 0 if (scan.free_m > 0).mean() > 0.25 else self._empty_scans + 1
 
     def set_known(self, name: str, X_MK: LevelPose, size_m: tuple[float, float]) -> None:
         """A rectangle to keep off, whatever the scans show. It replaces any of that name."""
@@ -88,7 +92,7 @@ class Navigator:
                 self._goal, self._radius_m, self.path = X_MG.xy, radius_m, None
                 self._planned_ns = now_ns - _RETRY_NS
             self._review(now_ns, X_MB.xy, velocity)
-        if (path := self.path) is None:
+        if (path := self.path) is None or self._empty_scans >= _MOST_EMPTY_SCANS:
             look = wrapped(cmath.phase(X_MG.xy - X_MB.xy) - X_MB.yaw)
             return Guidance(np.array((0.0, 0.0, self._turn_rate(look))), blocked=True)
 
@@ -129,7 +133,8 @@ class Navigator:
         wanted = velocity + change * min(1.0, most / max(abs(change), 1e-9))
         in_base = wanted / cmath.rect(1.0, X_MB.yaw + twist[2] * _REACTION_S)
         arrived = abs(to_end) < _ARRIVED_M and abs(last_turn) < _ARRIVED_RAD
-        return Guidance(np.array((in_base.real, in_base.imag, turn)), arrived=arrived)
+        short_m = abs(complex(path[-1]) - X_MG.xy)
+        return Guidance(np.array((in_base.real, in_base.imag, turn)), arrived, short_m=short_m)
 
     def _review(self, now_ns: int, here: complex, velocity: complex) -> None:
         """Plans afresh if the path is spoilt or might be bettered, and sets the speeds along it."""
@@ -150,7 +155,7 @@ class Navigator:
         if since_ns >= (_RETRY_NS if path is None else _IMPROVE_NS):
             self._planned_ns, fresh = now_ns, plan(obstacles, here, self._goal, radius_m)
             if path is None and fresh is None:  # Perhaps it is shut in by things that have left.
-                self.map.forget_before(now_ns - _IMPROVE_NS)
+                self.map.forget_before(now_ns - _IMPROVE_NS, here)
             if path is None or (fresh is not None and self._cost(fresh) < self._cost(path) - 0.5):
                 path = fresh
         self.path = path

@@ -48,10 +48,11 @@ class OccupancyMap:
         self._known.pop(name, None)
         self._outlines.pop(name, None)
 
-    def forget_before(self, time_ns: int) -> None:
+    def forget_before(self, time_ns: int, here: complex) -> None:
         """Drops what no scan has found since then. All ground then has to be seen anew."""
         self._seen[:] = -np.inf
-        self._keep(self._last_s >= to_s(time_ns))
+        too_near_to_see = abs(self._cells * CELL_M - here) < _OWN_GROUND_M + _BLIND_M
+        self._keep(too_near_to_see | (self._last_s >= to_s(time_ns)))
 
     def observe(self, scan: ObstacleScan, X_MB: LevelPose, movers: Places) -> None:
         now_s, (camera, rays) = to_s(scan.captured_ns), rays_of(scan, X_MB)

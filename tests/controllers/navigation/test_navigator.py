@@ -1,6 +1,6 @@
 import cmath
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -127,6 +127,21 @@ def test_it_is_wary_of_someone_who_has_left_its_view(speed_m_s):
 
     trip = drive(LevelPose(), LevelPose(9 + 0j), posts)
     assert trip.arrived and trip.least_m > RADIUS_M - 0.05
+
+
+def test_it_does_not_drive_on_a_camera_that_gives_no_depth():
+    navigator, here = Navigator(LIMITS), LevelPose()
+    for now_ns in range(0, 10**9, 2 * 10**8):
+        scan = scan_of(now_ns, here, [], np.random.default_rng(0))
+        navigator.observe(replace(scan, free_m=0 * scan.free_m), here)
+    guidance = navigator.step(now_ns, here, np.zeros(3), LevelPose(5 + 0j), RADIUS_M)
+    assert guidance.blocked and not guidance.twist.any()
+
+
+def test_it_says_how_far_short_of_a_taken_goal_it_will_stop():
+    navigator, here = Navigator(LIMITS), LevelPose()
+    navigator.observe(scan_of(0, here, [4.0], np.random.default_rng(0)), here)
+    assert 0.7 < navigator.step(0, here, np.zeros(3), LevelPose(4 + 0j), RADIUS_M).short_m < 1.2
 
 
 def test_it_waits_when_shut_in_and_goes_once_the_way_is_open():
