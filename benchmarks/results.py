@@ -29,6 +29,8 @@ CAMPAIGNS = {
     "bricks-hard": "bricks/hard --runs 10 --seed 100",
     "payload-step": f"payload/step --runs 100 {METHODS},pid",
     "payload-disturbance": f"payload/disturbance --runs 40 {METHODS},pid",
+    "dock": f"dock --runs 300 {METHODS},fixed",
+    "dock-hard": "dock/hard --runs 30",
 }
 
 

@@ -78,7 +78,15 @@ def homing():
         return [*panels, seen_from(world, (6.3, -2.0, 14.0), (6.3, 3.9, 0.5))]
 
 
+def dock():
+    with Run(load("dock", [*DAYLIGHT, "world.other_robots=1", "world.light_level=1"]), 3) as run:
+        world = run.episode.parts.truth.world
+        panels = [run_until(run, "approach", 0.6, "down_camera")]
+        outside = seen_from(world, (-3.6, -1.9, 2.0), (-0.6, 0.4, 0.55))
+        return [*panels, run_until(run, "confirm", 0.1, "down_camera"), outside]
+
+
 if __name__ == "__main__":
-    for make in (refuel, payload, bricks, homing):
+    for make in (refuel, payload, bricks, homing, dock):
         strip = cv2.resize(np.hstack(make()), (1500, 375), interpolation=cv2.INTER_AREA)
         write_image(IMAGES / f"{make.__name__}.jpg", strip)
