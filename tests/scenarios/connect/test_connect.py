@@ -29,7 +29,7 @@ def test_each_arm_brings_the_plug_to_the_socket(arm, tmp_path, request):
     overrides = [IIWA] if arm == "iiwa" else []
     if arm == "ur5":
         overrides = [f"cell.arm.urdf={request.getfixturevalue('shared_data') / 'urdf/ur5.urdf'}"]
-    assert run("connect", seed=11, overrides=overrides, out=tmp_path).passed
+    assert run("connect", seed=0, overrides=overrides, out=tmp_path).passed
 
 
 @pytest.mark.slow
