@@ -31,6 +31,8 @@ CAMPAIGNS = {
     "payload-disturbance": f"payload/disturbance --runs 40 {METHODS},pid",
     "dock": f"dock --runs 300 {METHODS},fixed",
     "dock-hard": "dock/hard --runs 30",
+    "homing": f"homing --runs 100 {METHODS}",
+    "homing-detour": "homing/detour --runs 20",
 }
 
 
