@@ -72,7 +72,8 @@ class Aloft:
 
     def resume_from(self, commands: Commands) -> None:
         """An operator may have taken it anywhere, so the mission begins again."""
-        if self._state not in ("landing", "done", "stopped"):
+        state = self._flight.reckoning.state
+        if state and state.phase == "flying" and self._state not in ("landing", "done", "stopped"):
             self._steps = None
 
     @property

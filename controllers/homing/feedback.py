@@ -14,6 +14,7 @@ from .projection import Corners, project
 from .settings import FeedbackSettings
 
 _FULL_TILT_M_S2 = GRAVITY * datasheet.MOST_TILT_RAD
+_PROMPT_S, _LOOP_DELAY_S = 0.01, 0.15  # What the gains are stated for.
 
 
 def feedback(gains: FeedbackSettings, error: Array, rate: tuple[complex, float]) -> Array:
@@ -22,6 +23,16 @@ def feedback(gains: FeedbackSettings, error: Array, rate: tuple[complex, float])
     push = (gains.p * complex(forward, left) + gains.d * rate[0]) / _FULL_TILT_M_S2
     climb = (gains.climb_p * up + gains.climb_d * rate[1]) / datasheet.MOST_CLIMB_M_S
     return np.array([push.real, push.imag, climb, gains.turn_p * turn / datasheet.MOST_TURN_RAD_S])
+
+
+def for_link(gains: FeedbackSettings, latency_s: float) -> FeedbackSettings:
+    """Slowed to keep the loop's phase margin, taking commands to be as late as readings are."""
+    late_s = 2 * max(latency_s - _PROMPT_S, 0.0)
+    if not late_s:
+        return gains
+    scale = _LOOP_DELAY_S / (_LOOP_DELAY_S + late_s)
+    powers = {"p": 2, "d": 1, "climb_p": 2, "climb_d": 1, "turn_p": 1}
+    return gains.model_copy(update={k: getattr(gains, k) * scale**n for k, n in powers.items()})
 
 
 def gradient_matrix(corners: Corners) -> Array:

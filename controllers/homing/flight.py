@@ -13,7 +13,7 @@ from ...core.taught_map import Landmark
 from ...perception.landmarks.messages import Expectation, Recognition
 from .anticipation import Anticipator, Weights
 from .dead_reckoning import DeadReckoning
-from .feedback import feedback, gradient_matrix, within_full_scale
+from .feedback import feedback, for_link, gradient_matrix, within_full_scale
 from .locator import Locator
 from .projection import ERROR_FOCAL_PX, levelled, project, tilted
 from .reference import LEAD_S, Move
@@ -21,6 +21,7 @@ from .settings import HomingSettings
 
 _BRAKING_S = 0.5
 _CLIMB_AGE_S = 0.08
+_LATEST_S = 0.2  # A later reading is a hiccup, and says nothing of the link.
 _OFF_COURSE_M = 0.6  # Farther than this from its reference, it plans the move afresh.
 _DOUBTS = 6  # This many sightings in a row that do not fit mean that the estimate is wrong.
 _IN_VIEW = 0.7  # The tangent of the widest bearing.
@@ -44,6 +45,7 @@ class Flight:
         self.agreement = 0  # How many of the last frames in a row showed the landmark.
         self.feedback, self.feedforward = np.zeros(4), np.zeros(4)
         self._period_s = period_s
+        self._latency_s = 0.0
         self._clock_s = self._seen_s = self._began_s = 0.0
         self._locator: Locator | None = None
         self._move = Move.quickest(self.pose, self.pose, 1.0)
@@ -71,6 +73,8 @@ class Flight:
         self._clock_s, self.recognitions, self.image_errors_px = clock_s, seen, []
         for state in states:
             self.reckoning.take(state)
+            latency_s = min((state.delivered_ns - state.captured_ns) / 1e9, _LATEST_S)
+            self._latency_s += 0.05 * (latency_s - self._latency_s)
         if self.reckoning.state is None:
             return
         if self._locator is None:
@@ -94,7 +98,7 @@ class Flight:
         if fits and seen.ideal is not None:
             self._seen_s = self.now_s
             image = levelled(seen.ideal, then.roll, then.pitch)
-        else:  # The estimate stands in, so that losing sight cannot flatter the error.
+        else:  # The estimate stands in, and `agreement` says so.
             image = project(corners, self.locator.at(time_s), then.pitch)[0]
         wanted = project(corners, self._move.pose(self._since(time_s)), then.pitch)[0]
         self.image_errors_px.append(ERROR_FOCAL_PX * float(np.linalg.norm(image - wanted)) / 2)
@@ -144,7 +148,8 @@ class Flight:
         """Lasts until the reference is there. With `seconds`, unless that would be too fast."""
         move = Move.quickest(self.aim, goal, self.settings.speed_m_s, pace * self.speed_scale)
         if seconds is not None and self.speed_scale == 1:
-            move = Move(self.aim, goal, seconds / 2, 0.0)
+            ramp_s = max(seconds / 2, abs(goal.xy - self.aim.xy) / self.settings.speed_m_s)
+            move = Move(self.aim, goal, ramp_s, 0.0)
         self._begin(move)
         while self.now_s - self._began_s < self._move.duration_s:
             yield
@@ -182,7 +187,7 @@ class Flight:
         read_s = self._since(state.captured_ns / 1e9)
         lag = (move.progress(read_s)[1] * move.span.xy - self.locator.velocity) / facing
         sag = move.progress(read_s - _CLIMB_AGE_S)[1] * move.span.z - self.reckoning.climb
-        self.feedback = feedback(settings.feedback, error, (lag, sag))
+        self.feedback = feedback(for_link(settings.feedback, self._latency_s), error, (lag, sag))
         coming = None
         if settings.anticipate and since_s + LEAD_S < move.duration_s:
             along = move.span.xy / facing

@@ -43,7 +43,8 @@ class Navigation:
 
     def go(self) -> Steps[None]:
         """Ends at rest at the goal's taught pose."""
-        flight, here = self._flight, None
+        flight, here, self._searches = self._flight, None, 0
+        self._failures.clear()
         while True:
             if here is None:
                 here = yield from self._find_a_place()
@@ -170,6 +171,7 @@ class Navigation:
             if flight.aim.distance(LevelPose()) > 0.05 or flight.aim.angle(LevelPose()) > 0.05:
                 yield from during("approach", flight.move(LevelPose()))
             if (yield from self._confirm()):
+                self._searches = 0
                 return manoeuvre.to
         return (yield from self._give_way(index, manoeuvre))
 

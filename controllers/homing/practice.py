@@ -42,11 +42,12 @@ class Practice:
         flight, seconds = self._flight, self._flight.settings.practice.approach_s
         yield from during("retreat", flight.move(self._start(self._starts[state]), seconds=seconds))
         yield from during("retreat", flight.settle(0.025, 1.0, 2.0))
-        errors_px, efforts = [], np.zeros(2)
+        errors_px, efforts, unseen = [], np.zeros(2), 0
         for steps in (flight.move(LevelPose(), seconds=seconds), flight.pause(_TAIL_S)):
             for _ in steps:
                 yield state
                 errors_px += flight.image_errors_px
+                unseen += max(len(flight.image_errors_px) - flight.agreement, 0)
                 efforts += (
                     flight.feedback @ flight.feedback,
                     flight.feedforward @ flight.feedforward,
@@ -55,6 +56,7 @@ class Practice:
         self.results = {
             "approaches": self._done,
             "approach_error_px": math.sqrt(np.mean(np.square(errors_px))),
+            "approach_unseen_pct": 100 * unseen / len(errors_px),
             "approach_feedback_pct": 100 * math.sqrt(efforts[0]) / np.sqrt(efforts).sum(),
         }
 

@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from pydantic import ValidationError
+
 from ...core.clock import to_s
 from ...core.errors import InputError
 from ...core.interfaces import Decision
@@ -29,7 +31,7 @@ _STEPS = {
     "up": (0j, 1),
     "down": (0j, -1),
 }
-_LONGEST_M, _HEIGHTS_M = 5.0, (0.4, 2.5)
+_LONGEST_M, _HEIGHTS_M = 5.0, (0.4, 2.0)
 _PACE = 0.6
 _MOST_ORDERS = 1000
 
@@ -122,7 +124,9 @@ The way between two marks becomes a manoeuvre, in that direction only."""
                 return
             try:
                 yield from during("teaching", order())
-            except InputError as error:
+            except (InputError, ValidationError) as error:
+                if isinstance(error, ValidationError):
+                    error = InputError(f"that cannot go in a map: {error.errors()[0]['msg']}")
                 # What was typed after it took this to have worked.
                 dropped = sum(each is not None for each in self._orders) - 1
                 self._replies.append(
@@ -149,7 +153,7 @@ The way between two marks becomes a manoeuvre, in that direction only."""
             try:
                 yield from self._fresh_frame()
                 manoeuvre = recorder.survey()
-            except InputError:
+            except (InputError, ValidationError):
                 yield from self._flight.move(place)
                 raise
             yield from self._flight.move(place)

@@ -14,6 +14,7 @@ world:
 
 controller:
   mission: practice
+  speed_m_s: 1.0
   feedback: {law: gradient, p: 5, turn_p: 5}
   practice: {approaches: 10, trials: 3}
 

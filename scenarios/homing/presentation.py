@@ -51,7 +51,14 @@ PRESENTATION = Presentation(
         title="Map",
         key="Each dot is where a landmark's view was taken. Blue manoeuvres were flown and red "
         "ones given up. The yellow line is where the drone believed itself to be.",
-        signals=("map_position_m", "manoeuvre", "reached", "shut", "approaches"),
+        signals=(
+            "map_position_m",
+            "manoeuvre",
+            "reached",
+            "shut",
+            "approaches",
+            "approach_unseen_pct",
+        ),
         draw=draw_map,
     ),
     stage_cameras={RECOGNISER: "front_camera"},

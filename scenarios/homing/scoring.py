@@ -1,7 +1,7 @@
 """The metrics of a homing run."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class MissionLog:
         self._arrival_ns: int | None = None
         self._edges = self._replans = 0
         self._under_way = False
-        self._kind = "practice"
+        self._kind, self._unseen_pct = "practice", 0.0
 
     def observe(self, tick: Tick) -> None:
         state, signals = tick.decision.state, tick.decision.signals
@@ -46,6 +46,7 @@ class MissionLog:
             self._kind = state
         if signals.get("approaches", 0) > len(self.approaches):
             results = float(signals["approach_error_px"]), float(signals["approach_feedback_pct"])
+            self._unseen_pct = max(self._unseen_pct, float(signals["approach_unseen_pct"]))
             self.approaches.append(Approach(self._kind, to_s(tick.now_ns), *results))
         self._replans += "shut" in signals
         self._edges += self._under_way and "reached" in signals
@@ -57,6 +58,7 @@ class MissionLog:
         if self._arrival_ns is not None:
             metrics["arrival_time_s"] = to_s(self._arrival_ns)
         if self.approaches:
+            metrics["unseen_pct"] = self._unseen_pct
             metrics["first_error_px"] = self.approaches[0].error_px
             metrics["first_feedback_pct"] = self.approaches[0].feedback_pct
         if trials := [each for each in self.approaches if each.state == "trial"]:
@@ -69,16 +71,20 @@ class ArrivalScorer:
     """`names` are the map's landmarks, which the signal `reached` counts through."""
 
     def __init__(
-        self, truth: SimRig, poses: Mapping[str, LevelPose], names: Sequence[str], goal: str
+        self,
+        truth: SimRig,
+        poses: Mapping[str, LevelPose],
+        names: Sequence[str],
+        goal: Callable[[], str],
     ) -> None:
         drone = truth.devices["drone"]
         assert isinstance(drone, SimDrone)
         self._world, self._drone = truth.world, drone
-        self._poses, self._names, self._claimed = poses, names, goal
-        self._goal = poses[goal]
+        self._poses, self._names, self._goal = poses, names, goal
         self._bodies = [truth.world.handles[name].body for name in ("drone", "building")]
         self._ticker = Ticker(_SAMPLE_RATE_HZ)
         self._arrival: Metrics = {}
+        self._mistaken = False  # About the last landmark, which is then counted already.
         self._emulated, self._phase = False, drone.phase
         self._false_arrivals = self._collisions = 0
         self._struck_ns = -_ONE_STRIKE_NS
@@ -87,24 +93,24 @@ class ArrivalScorer:
         truth.world.after_step.append(self._note_strikes)
 
     def observe(self, tick: Tick) -> None:
-        pose, self._signals = self._drone.airframe.pose, {}
+        pose, goal, self._signals = self._drone.airframe.pose, self._poses[self._goal()], {}
         if (index := tick.decision.signals.get("reached")) is not None and self._names:
-            self._claimed = self._names[int(index)]
-            place = self._poses.get(self._claimed)
-            self._false_arrivals += place is None or pose.distance(place) > _ELSEWHERE_M
+            place = self._poses.get(self._names[int(index)])
+            self._mistaken = place is None or pose.distance(place) > _ELSEWHERE_M
+            self._false_arrivals += self._mistaken
         # An emulator hears no announcement, so there the start of a landing stands for one.
         self._emulated, phase = tick.decision.state == "emulated", self._drone.phase
         lands, self._phase = (self._phase, phase) == ("flying", "landing"), phase
         if (tick.decision.state == "arrived" and not self._arrival) or (self._emulated and lands):
-            goal = self._poses.get(self._claimed, self._goal)  # An operator may have changed it.
             distance, angle = pose.distance(goal), pose.angle(goal)
             self._arrival = {
                 "arrived": distance <= ARRIVED_M and angle <= ARRIVED_RAD,
                 "position_error_mm": 1e3 * distance,
                 "heading_error_deg": math.degrees(angle),
             }
+            self._false_arrivals += not (self._arrival["arrived"] or self._mistaken)
         if self._ticker.fires(tick.now_ns):
-            self._signals = {"true_distance_mm": 1e3 * pose.distance(self._goal)}
+            self._signals = {"true_distance_mm": 1e3 * pose.distance(goal)}
             if self._drone.phase == "flying":
                 points = bullet.getClosestPoints(
                     *self._bodies, self._clearance_m, physicsClientId=self._world.client

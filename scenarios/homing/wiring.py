@@ -41,6 +41,7 @@ class HomingWiring:
         self.arms: Mapping[str, SerialArm] = {}
         self._taught_poses: dict[str, LevelPose] = {}
         self._names: list[str] = []  # The map's landmarks, in its order.
+        self._built: HomingController | None = None  # The run's own, which is the last.
 
     @property
     def model_files(self) -> Sequence[Path]:
@@ -95,7 +96,7 @@ class HomingWiring:
         settings, route_map = self._scenario.controller, _map_of(taught)
         self._names = list(route_map.landmarks)
         stored = settings.learning.weights
-        return HomingController(
+        self._built = HomingController(
             settings,
             route_map,
             Weights.read(stored) if stored else Weights.untrained(),
@@ -103,13 +104,20 @@ class HomingWiring:
             seed=self._scenario.seed,
             simulated=taught.made_on == MADE_ON,
         )
+        return self._built
 
     def scorers(self, truth: SimRig | None) -> Sequence[Scorer]:
         if truth is None:
             return [MissionLog()]
         # A stored map's true poses are gone: the places that its pilot aimed for stand in.
         places = {name: hung.place for name, hung in self._layout.plan.landmarks.items()}
-        poses, goal = places | self._taught_poses, self._layout.goal
+        poses, controller = places | self._taught_poses, self._built
+
+        def goal() -> str:
+            """An operator may change it during the run."""
+            wanted = controller.settings.goal if controller else self._layout.goal
+            return wanted if wanted in poses else self._layout.goal
+
         return [MissionLog(), ArrivalScorer(truth, poses, self._names, goal)]
 
 

@@ -35,12 +35,14 @@ def tour(plan: FloorPlan, first: str) -> list[Way]:
 class Pilot:
     def __init__(self, airframe: Airframe, period_s: float) -> None:
         self._frame, self._period_s = airframe, period_s
-        self._trim = 0j
+        self._trim, self._half_turn = 0j, 0.0
         self._aim, self._course = airframe.pose, 1 + 0j
 
     def fly_to(self, goal: LevelPose, within_m: float) -> Iterator[None]:
         """Turns on the spot, then flies straight. Take `sticks` at each step."""
         frame, near_s, steady_s = self._frame, 0.0, 0.0
+        # Choosing a side once, since at half a turn the shorter one keeps changing.
+        self._half_turn = wrapped(goal.yaw - frame.yaw) / 2
         self._aim = self._aim._replace(z=goal.z, yaw=goal.yaw)
         self._course = cmath.rect(1.0, cmath.phase(goal.xy - self._aim.xy))
         for _ in range(round(_LONGEST_S / self._period_s)):
@@ -71,5 +73,5 @@ class Pilot:
             roll_rad=-tilt.imag,
             pitch_rad=tilt.real,
             climb_m_s=climb if climb > 0 else climb / 2,
-            turn_rad_s=3 * wrapped(aim.yaw - frame.yaw),
+            turn_rad_s=3 * (self._half_turn + wrapped(aim.yaw - frame.yaw - self._half_turn)),
         )

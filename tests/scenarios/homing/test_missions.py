@@ -240,3 +240,9 @@ def test_a_way_with_bends_is_flown_unless_too_much_of_it_is_blind():
 @pytest.mark.slow
 def test_a_search_ends_when_two_landmarks_share_the_view():
     assert fly("homing", seed=48).passed
+
+
+@pytest.mark.slow
+def test_it_arrives_over_a_slow_link():
+    link = "devices.drone.latency_s=0.035", "devices.drone.command_delay_s=0.13"
+    assert fly("homing", *link, "devices.front_camera.latency_s=0.11", seed=2).passed
