@@ -31,6 +31,7 @@ _SURELY_IN_VIEW_M, _SURELY_IN_VIEW_RAD, _LOST_VIEWS = 1.0, 1.0, 8
 _PRESS_M = 0.6 * sheet.PIN_TRAVEL_M
 _STEADY_S = 0.5  # Charging counts once it has lasted this long.
 _STALLED_S = 0.5
+_SKID_M = 0.1  # On a slippery floor, blocked wheels spin rather than stall.
 _TURNING_ROOM_M = 0.3  # With a smaller gap, the tail would strike the dock in a turn.
 # How far past its estimate of the pins each homography drives. A neck 10° off is worth 0.2 m.
 _DOUBT_M = {"paper": 0.04, "fixed": 0.25}
@@ -233,11 +234,12 @@ class DockController:
             yield from self._move("align", (0.0, steering.turn_to(heading, X_DB, self._pace)))
             X_DB = self._X_DB
         assert self._locator is not None
-        beyond_m = _PRESS_M + self._locator.doubt_m
+        beyond_m, pushed_m = _PRESS_M + self._locator.doubt_m, 0.0
         while not self._charging and (left_m := gap_m(X_DB := self._X_DB) + beyond_m) > 0:
             if gap_m(X_DB) > 0.01 and not steering.in_funnel(X_DB, slack=2.0):
                 return False
-            if self._stalled_s > _STALLED_S:
+            pushed_m += self._sent[0] * self._period_s * (left_m < beyond_m)
+            if self._stalled_s > _STALLED_S or pushed_m > beyond_m + _SKID_M:
                 break
             self._wanted = steering.follow_field(X_DB, self._pace, left_m)
             yield "dock"

@@ -106,6 +106,14 @@ def test_slow_links_and_a_slow_battery_do_not_bottom_the_pins():
 
 
 @pytest.mark.slow
+def test_wheels_that_spin_against_the_dock_count_as_a_miss():
+    overshooting = ("controller.method=fixed", "controller.attempts=1", "world.neck_tilt_deg=3")
+    slippery = ("world.floor_friction=0.15", "world.dock_powered=false", "timeout_s=30")
+    _, ticks = dock(NEAR, FACTORY[1], *overshooting, *slippery)
+    assert ticks[-1].decision.failure == "missed" and "confirm" in states(ticks)
+
+
+@pytest.mark.slow
 def test_wheels_that_do_not_turn_end_the_mission():
     _, ticks = dock("faults=[{device: base, kind: power_loss, at_s: 1.5}]")
     assert ticks[-1].decision.failure == "blocked"
