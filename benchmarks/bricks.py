@@ -12,17 +12,17 @@ def column(folder: Path) -> dict[str, str]:
     metrics = summary["metrics"]
 
     def total(name: str) -> int:
-        return round(metrics[name]["sum"])
+        return round(metrics.get(name, {}).get("sum") or 0)
 
     def share(part: int, whole: int) -> str:
         return f"{part}/{whole} ({100 * part / max(whole, 1):.1f}%)"
 
-    cells, tried = {"Rounds": str(summary["runs"])}, total("bricks_total")
+    cells, tried = {"Rounds": str(summary["runs"])}, total("bricks_total") - total("carried_over")
     for module in MODULES:
         cells[module], tried = share(total(f"{module}_ok"), tried), total(f"{module}_ok")
-    cells["place"] = share(total("bricks_placed"), tried)
+    cells["place"] = share(total("bricks_placed"), tried + total("carried_over"))
     cells["Overall"] = share(total("bricks_placed"), total("bricks_total"))
-    for name in (*(f"lost_to_{cause}" for cause in CAUSES), "collisions"):
+    for name in (*(f"lost_to_{cause}" for cause in CAUSES), "collisions", "avoidable_collisions"):
         cells[f"`{name}`"] = str(total(name))
     for name in ("place_error_mm", "seconds_per_brick", "ate_mm"):
         figures = metrics[name]

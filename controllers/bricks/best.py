@@ -29,9 +29,10 @@ _PEER_FROM_M = 2.0  # A brick whose plate has not yet shown is looked at from he
 _WATCH_WITHIN_M = 5.0  # Farther from known bricks than this, the network rests.
 _EXPLORE_M, _EXPLORE_SPOTS = 4.0, 6
 _ASTRAY_M = 2.0  # The most that a skid is taken to have put the map out by.
+_SHORT_M = 0.3  # Kept farther than this from its goal, it waits: something stands there.
 _LEG_S = 120.0
 _BLOCKED_S = 20.0
-_FATAL = ("arm_stuck", "base_stuck", "no_frames", "magnet_dead", "magnet_stuck", "bricks_missing")
+_FATAL = (*handling.DEVICE_FAULTS, "base_stuck", "bricks_missing", "no_support", "relay_failed")
 
 
 class BestBuilder(Builder):
@@ -76,9 +77,9 @@ class BestBuilder(Builder):
     def _lay(self, slot: int) -> Steps[None]:
         """Takes up from wherever the last attempt failed."""
         color = self.wall.slots[slot].color
-        if self._carried is None:
-            yield from self._fetch(color)
         try:
+            if self._carried is None:
+                yield from self._fetch(color)
             if self._astray:
                 yield from self._find_wall()
             yield from self._watching_load(self._carry(slot))
@@ -160,7 +161,7 @@ class BestBuilder(Builder):
                 return None if piles.choose(color, robot.X_MB.xy) else there
 
             try:
-                yield from self._travel(goal, "search")
+                yield from self._travel(goal, "search", math.inf)
             except GiveUp:  # The point is outside the site.
                 continue
         raise GiveUp("bricks_missing")
@@ -230,8 +231,8 @@ class BestBuilder(Builder):
             if robot.empty_frames >= 2:
                 self._carried = None
                 robot.watch(SLAM, OBSTACLES)
-                yield from handling.release(robot, "recover")
                 yield from robot.until(lambda: robot.base_still, "recover", 20.0, "base_stuck")
+                yield from handling.release(robot, "recover")
                 # It lies against the bumper, or near it. From here both cameras can see it.
                 robot.fold(gazing(LevelPose(complex(1.6), 0.2)))
                 robot.watch(SLAM, OBSTACLES, BRICKS)
@@ -240,7 +241,9 @@ class BestBuilder(Builder):
                 yield from robot.pause(0.6, "recover")
                 raise GiveUp("brick_dropped")
 
-    def _travel(self, goal: Callable[[], LevelPose | None], state: str) -> Steps[bool]:
+    def _travel(
+        self, goal: Callable[[], LevelPose | None], state: str, short_m: float = _SHORT_M
+    ) -> Steps[bool]:
         """Returns whether it arrived, which it does not if the goal is withdrawn."""
         robot, wall, navigator = self.robot, self.wall, self._navigator
         middle = wall.X_ML @ LevelPose(complex(wall.length_m / 2))
@@ -256,9 +259,10 @@ class BestBuilder(Builder):
             navigator.limits = self._limits()
             here = robot.X_MB
             guidance = navigator.step(robot.now_ns, here, robot.twist, there, radius_m)
-            if guidance.arrived:
+            taken = guidance.arrived and guidance.short_m > short_m
+            if guidance.arrived and not taken:
                 break
-            blocked_s = blocked_s + robot.period_s if guidance.blocked else 0.0
+            blocked_s = blocked_s + robot.period_s if guidance.blocked or taken else 0.0
             if blocked_s > _BLOCKED_S:
                 raise GiveUp("way_blocked")
             robot.wanted_twist = np.asarray(guidance.twist)

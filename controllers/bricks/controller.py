@@ -61,7 +61,11 @@ class BricksController:
 
     def resume_from(self, commands: Commands) -> None:
         """Carry on from where an operator left the robot."""
-        self._robot.resume_from(commands)
+        robot = self._robot
+        robot.resume_from(commands)
+        if robot.magnet is not None and robot.magnet.on and not robot.magnet_on:
+            robot.magnet_on = True
+            self._mission = self._stop("magnet_not_empty")
 
     def _run(self) -> Steps[None]:
         try:

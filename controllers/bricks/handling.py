@@ -18,6 +18,7 @@ from .registration import Look
 from .robot import BRICKS, LOAD, MAT, Robot
 from .views import SeenPlate, View, edges_on_floor, half_turns_off
 
+DEVICE_FAULTS = ("arm_stuck", "no_frames", "magnet_dead", "magnet_stuck")
 ACROSS = -math.pi / 2  # The heading of a brick that lies across the robot's front.
 CARRY_M = 0.8  # The magnet's height, at which a held brick clears the deck.
 CARRIED_AT_M = 0.55  # And how far forward it is then.
@@ -148,8 +149,9 @@ def grasp(robot: Robot, plate: LevelPose, state: str) -> Steps[None]:
     yield from robot.pause(_SWITCH_S, state)
 
 
-def press(robot: Robot, surface: LevelPose, force_n: float, state: str) -> Steps[bool]:
-    """Down until the force has risen by `force_n`. Returns whether that was at the surface.
+def press(robot: Robot, surface: LevelPose, force_n: float, state: str) -> Steps[float | None]:
+    """Down until the force has risen by `force_n`. Returns the height above the surface at which
+    it did, or None if nothing was felt.
 
     The estimate's error changes with the direction of motion, so the tare is taken on the way down.
     """
@@ -166,7 +168,7 @@ def press(robot: Robot, surface: LevelPose, force_n: float, state: str) -> Steps
         robot.point(raised(surface, -_DEEPEST_M), _PRESSING_M_S if near else _FEELING_M_S)
         yield state
     robot.stop_arm()
-    return abs(height_m) < _SEATED_M
+    return height_m if rise_n > force_n else None
 
 
 def lift(robot: Robot, state: str) -> Steps[None]:
@@ -201,10 +203,13 @@ def lay(robot: Robot, plate: LevelPose, state: str) -> Steps[bool]:
         yield from reach(robot, front._replace(z=max(front.z, robot.tool.z)), state, within_m=0.01)
         yield from reach(robot, front, state)
     yield from reach(robot, hover, state, within_m=0.004)
-    seated = yield from press(robot, plate, robot.settings.place_force_n, state)
+    height_m = yield from press(robot, plate, robot.settings.place_force_n, state)
+    if height_m is None:
+        yield from reach(robot, hover, state)
+        raise GiveUp("no_support")
     yield from release(robot, state)
     yield from reach(robot, raised(robot.tool, _CLEAR_M - 0.01), state, within_m=0.02)
-    return seated
+    return abs(height_m) < _SEATED_M
 
 
 def release(robot: Robot, state: str) -> Steps[None]:

@@ -54,17 +54,23 @@ class Layer:
         robot.watch()
         if (yield from handling.lay(robot, X_BL @ wall.plate(slot), "place")):
             wall.laid[slot] = wall.plate(slot)  # The feel of it stands if its plate does not show.
-        yield from self._check(slot, X_BL)
+        try:
+            yield from self._check(slot, X_BL)
+            yield from self._straighten()
+        except GiveUp as setback:
+            if setback.reason in handling.DEVICE_FAULTS:
+                raise
+            if robot.magnet_on:  # With a brick out of the wall, there is no safe way on.
+                raise GiveUp("relay_failed") from None
         if slot not in wall.laid:
             raise GiveUp("brick_not_laid")
+
+    def _straighten(self) -> Steps[None]:
+        wall = self._wall
         while self._moved:
             moved = self._moved.pop()
             if not wall.covered(moved, KINDS[wall.slots[moved].color].length_m):
-                try:
-                    yield from self._check(moved, (yield from self._locate(moved, "relay")))
-                except GiveUp:  # The brick that it came for is laid, whatever became of this one.
-                    if robot.magnet_on:
-                        raise
+                yield from self._check(moved, (yield from self._locate(moved, "relay")))
                 self._moved.discard(moved)
 
     def _locate(self, slot: int, state: str) -> Steps[LevelPose]:

@@ -30,7 +30,6 @@ _FORWARD_GAIN, _SIDEWAYS_GAIN = 0.8, 1.5  # Per second; and m/s for each radian 
 _FACING_RAD, _STEP_M = 0.1, 0.4
 _LOST_S = 2.0  # The wait for a brick to be found again, or for SLAM to relocalise.
 _IN_THE_WAY_M = (2.0, 0.7)  # Tracking also ends with any brick this near: ahead, and aside.
-_FATAL = ("arm_stuck", "no_frames", "magnet_dead", "magnet_stuck")
 
 
 class PaperBuilder(Builder):
@@ -54,7 +53,7 @@ class PaperBuilder(Builder):
                         wall.X_ML, self._mapped = robot.X_MO @ self._X_OL, True
                     yield state
             except GiveUp as failure:
-                if failure.reason in _FATAL:
+                if failure.reason in handling.DEVICE_FAULTS:
                     raise
                 robot.stop_arm()
                 robot.requests = {}

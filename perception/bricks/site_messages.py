@@ -16,4 +16,4 @@ class MatEdges(Message):
 
 @dataclass(frozen=True, kw_only=True)
 class LoadCheck(Message):
-    held: bool  # There is a surface where the top of a held brick would be.
+    held: bool  # False only if depth reaches past where a brick would be. Holes prove nothing.

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ...assets.bricks.datasheet import WRIST_LENS
 from ...core.arrays import Array
 from ...core.images import LINEAR_FROM_SRGB
 from ...core.messages import Frame
+from ..depth import depth_of
 from .site_messages import LoadCheck, MatEdges
 
 _LEAST_MAGENTA = 0.15  # Of `_magenta`. The mat has about 0.4 in any light, and grey has 0.
@@ -15,7 +17,7 @@ _PAINTED_SHARE = 0.55  # With more of its light in one channel, what lies beyond
 _ACROSS_PX = np.arange(-3.0, 3.1, 0.5)
 _MOST_POINTS = 160
 _STEP_SHARE = 0.04  # A greater change of depth across an edge means that something hides the mat.
-_HELD_WITHIN_M = 0.06
+_BEYOND_M = 0.07
 
 
 def _magenta(linear: np.ndarray) -> Array:
@@ -31,13 +33,13 @@ class MatStage:
     latency_ns: int
 
     def process(self, frame: Frame) -> MatEdges:
-        assert frame.depth_m is not None
+        depth_m = depth_of(frame, WRIST_LENS)
         linear = cv2.LUT(frame.rgb, LINEAR_FROM_SRGB.astype(np.float32))
         tinted = (_magenta(linear) > _LEAST_MAGENTA).astype(np.uint8)
         mask = cv2.morphologyEx(tinted, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
         points, outward = _outline(mask)
         if len(points):
-            points, outward = _refined(points, outward, linear, frame.depth_m)
+            points, outward = _refined(points, outward, linear, depth_m)
         return MatEdges(
             captured_ns=frame.captured_ns,
             delivered_ns=frame.delivered_ns,
@@ -87,11 +89,11 @@ class LoadStage:
     held_depth_m: float
 
     def process(self, frame: Frame) -> LoadCheck:
-        assert frame.depth_m is not None
-        height, width = frame.depth_m.shape
-        patch = frame.depth_m[height * 9 // 10 :, width * 2 // 5 : width * 3 // 5]
+        depth_m = depth_of(frame, WRIST_LENS)
+        height, width = depth_m.shape
+        patch = depth_m[height * 9 // 10 :, width * 2 // 5 : width * 3 // 5]
         return LoadCheck(
             captured_ns=frame.captured_ns,
             delivered_ns=frame.delivered_ns,
-            held=bool((np.abs(patch - self.held_depth_m) < _HELD_WITHIN_M).mean() > 0.3),
+            held=bool((patch > self.held_depth_m + _BEYOND_M).mean() < 0.5),
         )

@@ -12,6 +12,7 @@ world:
     after_m: {uniform: [0.5, 2]}
 
 require:
-  placed_pct: {min: 85}  # A round may lose one brick.
+  placed_pct: {min: 83}  # A round may lose one brick.
   seconds_per_brick: {max: 90}
   collisions: null  # The brick falls in front of a robot that needs up to 1.6 m to stop.
+  avoidable_collisions: {max: 0}

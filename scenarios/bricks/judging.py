@@ -9,6 +9,7 @@ import numpy as np
 from ...assets.bricks.brick import HEIGHT_M
 from ...assets.bricks.pattern import Slot
 from ...assets.bricks.robot import CHASSIS, TOOL_LINK
+from ...core.clock import to_ns
 from ...core.pose import nearest_symmetric, separation
 from ...sim.bricks.site import Site
 from ...sim.bullet import bullet
@@ -17,6 +18,7 @@ from ..task import COLLISION_N
 _WITHIN_M, _WITHIN_RAD = 0.02, math.radians(3)
 _LAID_WITHIN_M = 0.14  # Nearer than this, a brick was meant for that place and no other.
 _RESTING = 0.02  # m/s and rad/s.
+_BRAKING_NS = to_ns(4.0)
 _UPRIGHT = 0.7  # A contact whose normal is nearer to the vertical than this carries weight.
 
 
@@ -57,7 +59,9 @@ class Collisions:
 
     def __init__(self, site: Site) -> None:
         self.pairs: set[frozenset[str]] = set()
+        self.avoidable: set[frozenset[str]] = set()
         self.last_ns = -1
+        self._let_go: tuple[str, int] = ("", 0)  # The brick last held, and when.
         self._site, self._world = site, site.world
         self._names = {(link.body, link.index): name for name, link in site.world.handles.items()}
         self._robot = site.world.handles[CHASSIS].body
@@ -67,6 +71,7 @@ class Collisions:
         world, held = self._world, self._site.magnet.held
         points = bullet.getContactPoints(self._robot, physicsClientId=world.client)
         if held is not None:
+            self._let_go = held, world.now_ns
             points += bullet.getContactPoints(
                 world.handles[held].body, physicsClientId=world.client
             )
@@ -85,6 +90,10 @@ class Collisions:
             if force > COLLISION_N:
                 self.pairs.add(pair)
                 self.last_ns = world.now_ns
+                brick, then_ns = self._let_go
+                falling = held is None and brick in pair and not self._site.magnet.released
+                if not (falling and world.now_ns - then_ns < _BRAKING_NS):
+                    self.avoidable.add(pair)
 
     def _is_beneath(self, other: str, held: str) -> bool:
         """An end that lands just on the edge of a brick below gets a level normal."""

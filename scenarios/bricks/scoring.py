@@ -22,8 +22,6 @@ from .judging import Collisions, laid_bricks
 from .task import CAUSES, MODULES
 
 _ASTRAY_M, _ASTRAY_RAD = 0.25, math.radians(10)
-_STRANDED_M = 1.0
-_BY_SLAM = ("align", "carry")  # The states in which the paper steers by it.
 
 
 class PatternCount:
@@ -47,6 +45,7 @@ class _Trial:
     """The work on one of the pattern's bricks."""
 
     passed: set[str] = field(default_factory=set)
+    carried_over: bool = False  # It began with the last trial's brick, so it only places.
     brick: str | None = None  # The last that it carried.
     dropped: bool = False
     collided: bool = False
@@ -59,11 +58,9 @@ class _Trial:
             return "slam" if self.astray_first else "collision"
         if laid:
             return "accuracy"
-        if self.astray:
-            return "slam"
         if self.dropped or self.released or ("align" in self.passed and self.brick is None):
             return "handling"
-        return "vision"
+        return "slam" if self.astray else "vision"
 
 
 class SiteScorer:
@@ -75,7 +72,8 @@ class SiteScorer:
         self._fixes: list[tuple[float, ...]] = []  # The time, then SLAM's pose and the true one.
         self._X_WM: LevelPose | None = None
         self._slam_error_m = 0.0
-        self._astray = False
+        self._X_WM_anchored: LevelPose | None = None  # As of the last brick laid.
+        self._lost = self._astray = False
         self._previous_ns = 0
 
     def observe(self, tick: Tick) -> None:
@@ -90,8 +88,8 @@ class SiteScorer:
             self._judge(fix)
         if number := int(np.ravel(tick.decision.signals.get("bricks", 0))[0]):
             if number not in self._trials:  # It starts where SLAM left the last one.
-                stranded = self._slam_error_m > _STRANDED_M
-                self._trials[number] = _Trial(astray=stranded)
+                in_hand = self._site.magnet.held is not None
+                self._trials[number] = _Trial(astray=self._astray, carried_over=in_hand)
             self._follow(self._trials[number], tick.decision.state)
         self._previous_ns = tick.now_ns
 
@@ -105,27 +103,31 @@ class SiteScorer:
         return early._replace(xy=early.xy + share * (late.xy - early.xy))
 
     def _judge(self, fix: Localisation) -> None:
-        self._astray = fix.status == "lost"
-        if self._astray:
+        self._lost = self._astray = fix.status == "lost"
+        if self._lost:
             return
         X_MB, X_WB = pose_of_fix(fix), self._true_pose(fix.captured_ns)
         poses = [part for X in (X_MB, X_WB) for part in (X.xy.real, X.xy.imag, X.yaw)]
         self._fixes.append((to_s(fix.captured_ns), *poses))
         self._X_WM = self._X_WM or X_WB @ X_MB.inverse()
-        believed = self._X_WM @ X_MB
-        self._slam_error_m = believed.distance(X_WB)
-        self._astray = self._slam_error_m > _ASTRAY_M or believed.angle(X_WB) > _ASTRAY_RAD
+        self._slam_error_m = (self._X_WM @ X_MB).distance(X_WB)
+        self._X_WM_anchored = self._X_WM_anchored or X_WB @ X_MB.inverse()
+        believed = self._X_WM_anchored @ X_MB
+        self._astray = believed.distance(X_WB) > _ASTRAY_M or believed.angle(X_WB) > _ASTRAY_RAD
 
     def _follow(self, trial: _Trial, state: str) -> None:
         held = self._site.magnet.held
-        for count, (module, next_state) in enumerate(MODULES.items(), start=1):
-            if state == next_state and (module != "grasp" or held):
-                trial.passed.update(list(MODULES)[:count])
-        if state in _BY_SLAM:
+        for module, next_state in MODULES.items():
+            if state == next_state and (module != "grasp" or held) and not trial.carried_over:
+                trial.passed.add(module)
+        if state == "align":  # Its goal is set from where the robot stands, so drift is harmless.
+            trial.astray = self._lost
+        if state == "carry":
             trial.astray = self._astray
         if state == "carry":
             trial.brick, trial.dropped = held or trial.brick, held is None
-        trial.released |= state == "place" and held is None
+        if state == "place" and held is None:
+            trial.released, self._X_WM_anchored = True, None
         if self._collisions.last_ns > self._previous_ns and not trial.collided:
             trial.collided, trial.astray_first = True, trial.astray
 
@@ -149,10 +151,12 @@ class SiteScorer:
             "bricks_placed": len(placed),
             "placed_pct": 100 * len(placed) / len(self._slots),
             "collisions": len(self._collisions.pairs),
+            "avoidable_collisions": len(self._collisions.avoidable),
             "ate_mm": self._ate_mm(),
         }
         if trials:  # There are none under a controller that does not number its bricks.
             metrics |= {f"{name}_ok": sum(name in t.passed for t in trials) for name in MODULES}
+            metrics["carried_over"] = sum(trial.carried_over for trial in trials)
             metrics |= {f"lost_to_{cause}": causes.count(cause) for cause in CAUSES}
         if placed:
             metrics["seconds_per_brick"] = to_s(self._site.now_ns) / len(placed)

@@ -19,7 +19,7 @@ LONGEST_WALL_M = 15.0
 # The paper's modules in order, each with the state that shows it to have succeeded.
 MODULES = {"search": "track", "track": "align", "align": "grasp", "grasp": "carry"}
 CAUSES = {
-    "slam": "SLAM had lost its pose, or was more than 0.25 m out",
+    "slam": "SLAM had lost its pose, or had drifted 0.25 m since the last brick",
     "collision": "the robot hit something on the way",
     "vision": "the brick or the wall was not found",
     "handling": "the brick was not picked up, or was dropped",
@@ -75,6 +75,8 @@ TASK = Task(
         "worst_error_deg": Metric("The largest angle between a laid brick and its place"),
         "seconds_per_brick": Metric("The whole run's time, over the bricks placed"),
         "collisions": Metric("Pairs of things that met, unintended, with more than 5 N"),
+        "avoidable_collisions": Metric("Those, but for a brick that has just fallen in the way"),
+        "carried_over": Metric("Trials that began with the last one's brick still in hand"),
         "ate_mm": Metric("SLAM's absolute trajectory error: RMS, after a rigid alignment"),
         "slam_lost_pct": Metric("The share of SLAM's frames with no pose", needs_truth=False),
         **{f"{module}_ok": Metric(f"Bricks that got through `{module}`") for module in MODULES},

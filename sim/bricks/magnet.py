@@ -64,6 +64,11 @@ class FoamMagnet(SimDevice):
         self._seat: tuple[Array, Array, Array] = (np.zeros(3), np.eye(3), np.zeros(3))
         self._holding_n = 0.0
 
+    @property
+    def released(self) -> bool:
+        """It is off because it was told to be."""
+        return not self._on
+
     def sample(self, captured_ns: int, delivered_ns: int) -> MagnetState:
         return MagnetState(captured_ns=captured_ns, delivered_ns=delivered_ns, on=self._on)
 
