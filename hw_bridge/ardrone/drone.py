@@ -25,6 +25,7 @@ PHASES[9] = "flying"  # A flip.
 WAKE_S = 0.3  # After this much silence, navdata is asked for again.
 ANSWER_S = 3.0
 CLIMB_SMOOTHING_S = 0.05  # More would make a height loop ring.
+TAKE_OFF_S = 0.5  # A take-off that has not begun by then, and is not renewed, is withdrawn.
 HOVER_S, LANDING_S = 1.0, 4.0  # Of the deadman's last words.
 
 
@@ -48,6 +49,8 @@ class ArDrone(SpeedDriver):
         self._navdata: Navdata | None = None
         self._state: DroneState | None = None
         self._in_control = self._fly = False
+        self._ordered_s = 0.0  # When it was last told to take off or land.
+        self._halted_s: float | None = None
 
     def connect(self) -> None:
         settings = self.settings
@@ -82,6 +85,7 @@ class ArDrone(SpeedDriver):
     def write(self, command: Command, stamp_ns: int) -> None:
         super().write(command, stamp_ns)
         if isinstance(command, TakeOff | Land):
+            self._ordered_s = time.monotonic()
             self._fly = isinstance(command, TakeOff) and not self._halted
 
     def close(self) -> None:
@@ -136,9 +140,16 @@ class ArDrone(SpeedDriver):
                 up=1000 * command.climb_m_s / self._climb_mm_s,
                 clockwise=-command.turn_rad_s / self._turn_rad_s,
             )
-        fly = self._fly and not self._halted
-        self._transmit(protocol.RESET_WATCHDOG, motion, protocol.ref(fly))
-        self.commands_sent += 2
+        now_s, landed = time.monotonic(), self._state is None or self._state.phase == "landed"
+        if landed and now_s - self._ordered_s > TAKE_OFF_S:
+            self._fly = False
+        orders = [motion, protocol.ref(self._fly and not self._halted)]
+        if self._halted and not self._closing.is_set():
+            self._halted_s = self._halted_s or now_s
+            if now_s - self._halted_s < HOVER_S:
+                orders.pop()  # With no REF it hovers if it flies, and stays down if it is down.
+        self._transmit(protocol.RESET_WATCHDOG, *orders)
+        self.commands_sent += len(orders)
 
     def _give_up_control(self) -> None:
         """Left alone, it would hover until its battery ran out."""
@@ -182,7 +193,8 @@ class ArDrone(SpeedDriver):
             up_m_s = (memory_m + demo.height_m - last.height_m) / elapsed_s
         was_up = last is not None and last.phase in ("taking_off", "flying")
         if was_up and phase not in ("taking_off", "flying") and self._fly:
-            self._halted = True  # Or the bit that still says "fly" would lift it off again.
+            # At once, or the bit that still says "fly" would lift it off again.
+            self._halted, self._halted_s = True, time.monotonic() - HOVER_S
             self._fail("its motors cut out" if phase == "emergency" else "it is landing by itself")
         if self._in_control and Status.LOW_BATTERY in status:
             self._fail("its battery is low")

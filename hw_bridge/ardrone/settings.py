@@ -6,6 +6,7 @@ from pydantic import Field
 
 from ...core.settings import Fraction, NonNegative
 from ..camera.settings import CameraCalibration, CameraSettings, Pixels
+from ..safety.limits import Limits
 from ..settings import Calibration, DriverSettings, Host, Port, Rate
 
 
@@ -23,6 +24,7 @@ class DroneSettings(DriverSettings):
     kind = "drone"
     driver_class = "twinyard.hw_bridge.ardrone.drone:ArDrone"
     emulator_class = "twinyard.hw_bridge.ardrone.emulator:DroneEmulator"
+    default_limits = Limits(ceiling_m=2.0)  # With the guard's margin, still under most ceilings.
 
     driver: Literal["ardrone"]
     host: Host

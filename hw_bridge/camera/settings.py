@@ -72,12 +72,12 @@ class CameraSettings(DriverSettings):
         return self
 
     @property
-    def measured_lens(self) -> Lens | None:
-        return self._measured
+    def gives_depth(self) -> bool:
+        return False
 
     @property
-    def assumed_lens(self) -> Lens | None:
-        return self._assumed
+    def measured_lens(self) -> Lens | None:
+        return self._measured
 
     def assuming(self, lens: Lens) -> Self:
         copy = self.model_copy()
@@ -109,6 +109,10 @@ class RealSenseSettings(CameraSettings):
     """One that the camera offers: 6, 15, 30 or 60 on a D435."""
     depth_px: tuple[Pixels, Pixels] = (848, 480)
     """The size of the depth stream, before it is aligned to colour."""
+
+    @property
+    def gives_depth(self) -> bool:
+        return True
 
     def identity(self) -> Any:
         return [self.driver, self.serial, *self._optics()]

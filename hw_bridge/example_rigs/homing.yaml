@@ -18,7 +18,7 @@ devices:
       tilt_deg: 12
       climb_m_s: 0.7
       turn_deg_s: 100
-      ceiling_m: 2.2      # Keep it well under the room's.
+      ceiling_m: 2.0      # Keep it well under the room's.
 
   front_camera:
     driver: ardrone_camera

@@ -63,8 +63,8 @@ class RosMagnetSettings(RosSettings):
     """The least rate of `state_topic`, and the rate at which a command is repeated."""
     command_topic: Topic
     """Takes a `Bool`: true is on."""
-    state_topic: Topic | None = None
-    """Gives that `Bool` back. Without it, the magnet is taken to be as last commanded."""
+    state_topic: Topic | None
+    """Gives that `Bool` back. With `null`, you vouch that the magnet is off when a run starts."""
 
 
 class RosCameraSettings(CameraSettings, RosSettings):
@@ -78,6 +78,10 @@ class RosCameraSettings(CameraSettings, RosSettings):
     """Depth aligned to colour: an `Image`, or a PNG if its name ends in `/compressedDepth`."""
     info_topic: Topic | None = None
     """Gives the colour camera's `CameraInfo`, which serves where `calibration` has no lens."""
+
+    @property
+    def gives_depth(self) -> bool:
+        return self.depth_topic is not None
 
     def identity(self) -> Any:
         return [self.host.lower(), self.color_topic, *self._optics()]

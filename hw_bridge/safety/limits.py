@@ -61,7 +61,7 @@ class Limits(Section):
     climb_m_s: Positive | None = None
     """The fastest that a `drone` is told to rise or sink. Default: 0.7."""
     ceiling_m: Annotated[Number, Field(ge=1, le=100)] | None = None
-    """A `drone` levels off at this height, and is stopped 0.5 m above it. Default: 3."""
+    """A `drone` levels off at this height, and is stopped 0.5 m above it. Default: 3; real, 2."""
     workspace_min_m: Triple | None = None
     """A corner of the box that an arm's tool point, in its base frame, or an aircraft stays in."""
     workspace_max_m: Triple | None = None

@@ -107,10 +107,8 @@ class UrArm(UrDriver):
             return state.trouble
         if state.program_state != STOPPED:
             return "a program is running or paused, and arming would replace it; stop it first"
-        if state.speed_slider < 0.999:
-            return (
-                f"the speed slider is at {state.speed_slider:.0%}; use limits.speed_scale instead"
-            )
+        if state.slowed:
+            return state.slowed
         if max(map(abs, state.velocity_rad_s)) > STILL_RAD_S:
             return "the arm is moving"
         return None

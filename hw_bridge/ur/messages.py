@@ -59,6 +59,12 @@ class State:
     commands_sent: int  # So far, in case the worker never says its last word.
 
     @property
+    def slowed(self) -> str | None:
+        if self.speed_slider > 0.999:
+            return None
+        return f"the speed slider is at {self.speed_slider:.0%}; use limits.speed_scale instead"
+
+    @property
     def trouble(self) -> str | None:
         if self.safety_mode not in (1, 2):  # Normal and reduced.
             return SAFETY_MODES.get(self.safety_mode, f"its safety mode is {self.safety_mode}")

@@ -63,6 +63,8 @@ class Follower:
     def follow(self, state: State, now_s: float) -> None:
         if state.trouble:
             raise DeviceError(state.trouble)
+        if state.slowed:  # The arm would trail the pose that the controller believes it has.
+            raise DeviceError(state.slowed)
         if self._seen_playing and state.program_state != PLAYING:
             raise DeviceError("its program was stopped or paused")
         self._seen_playing |= state.program_state == PLAYING

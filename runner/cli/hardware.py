@@ -1,5 +1,6 @@
 """`emulate`, `teach` and `example-rig`."""
 
+import os
 import signal
 import sys
 import threading
@@ -187,7 +188,9 @@ def teach(
             raise InputError(f"the input ended at {waypoint.name}; nothing was stored")
 
     if flies:
-        folder = teach_by_flight(template, hardware, _input_lines(), say, out)
+        folder = teach_by_flight(
+            template, hardware, _input_lines(), say, out, interactive=os.isatty(0)
+        )
     else:
         folder = teaching.teach(template, hardware, arrive, out)
     if as_json:

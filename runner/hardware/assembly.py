@@ -7,9 +7,9 @@ from contextlib import closing
 from dataclasses import replace
 
 from ...core.clock import to_ns
-from ...core.errors import DeviceError
+from ...core.errors import DeviceError, InputError
 from ...core.lens import Lens
-from ...core.messages import Frame
+from ...core.messages import Frame, Inbox
 from ...core.taught import Taught
 from ...core.taught_folder import INDEX
 from ...hw_bridge.camera.settings import CameraSettings
@@ -41,7 +41,7 @@ def on_rig(
                 )
     setup = guard_setup(rig, scenario, wiring, arm=arm)
     taught = _taught(rig, scenario, wiring, arm)
-    _rehearse(wiring, taught)
+    _rehearse(rig, wiring, taught)
     stages = wiring.stages(taught)
     gc.freeze()  # A full collection would cost several periods.
     sys.setswitchinterval(0.0005)  # So that a stage written in Python yields to the loop.
@@ -100,7 +100,18 @@ def _taught(rig: RigFile, scenario: Scenario, wiring: Wiring, arm: bool) -> Taug
     return taught
 
 
-def _rehearse(wiring: Wiring, taught: Taught) -> None:
+def _check_depth(rig: RigFile, simulated: Inbox) -> None:
+    for name, (*_, reading) in simulated.items():
+        device = rig.devices.get(name)
+        needed = isinstance(reading, Frame) and reading.depth_m is not None
+        if needed and isinstance(device, CameraSettings) and not device.gives_depth:
+            raise InputError(
+                f"the task needs depth from the rig's {name}: use the driver realsense, or "
+                "ros_camera with a depth_topic"
+            )
+
+
+def _rehearse(rig: RigFile, wiring: Wiring, taught: Taught) -> None:
     """Load and compile what the run will need, on copies that are then thrown away."""
     controller = wiring.controller(taught)
     if not wiring.teaching_plan:  # With no goal images, the twin supplies the readings.
@@ -114,6 +125,7 @@ def _rehearse(wiring: Wiring, taught: Taught) -> None:
                 twin.write(decision.commands)
                 twin.advance(twin.now_ns + wiring.period_ns)
                 readings = twin.read()
+                _check_depth(rig, readings)
                 results = perception.exchange(
                     twin.now_ns, readings, replace(decision, stages=every)
                 )

@@ -35,10 +35,13 @@ def teach_by_flight(
     orders: Iterable[str],
     say: Callable[[str], None],
     out: Path | None = None,
+    *,
+    interactive: bool = False,
 ) -> Path:
     """Arms the rig, flies the `orders`, lands when they end, and returns the folder.
 
-    After a safety stop or Ctrl-C, what was marked is stored before DeviceError is raised.
+    The orders behind a refused one counted on it, so they are never flown: the drone lands or, if
+    `interactive`, waits for new ones. However the flight ends, what was marked is stored.
     """
     scenario = template.draw()
     wiring = template.task.wire(scenario)
@@ -56,39 +59,53 @@ def teach_by_flight(
             lines.put(line)
         lines.put("land")
 
-    with closing(RemoteRig(setup, host=rig_file.guard)) as remote:
-        say(flight.HELP)
-        threading.Thread(target=listen, daemon=True).start()
-        remote.watch(cameras)
-        try:
-            stop = _fly(remote, flight, lines, say, wiring.period_ns)
-        except KeyboardInterrupt:
-            stop = "interrupted by SIGINT"
+    def obey() -> None:
+        while not lines.empty() and not refusals:
+            try:
+                flight.order(lines.get())
+            except InputError as error:
+                dropped = [lines.get() for _ in range(lines.qsize())]
+                say(f"error: {error}" + ("; the orders after it are dropped" if dropped else ""))
+                if not interactive:
+                    refusals.append(str(error))
+                if refusals or "land" in (line.strip().lower() for line in dropped):
+                    flight.order("land")
+
+    refusals: list[str] = []
+    stored = "nothing was stored"
     try:
-        save_taught(flight.taught(made_on=rig_file.identity), folder)
-    except InputError:
-        if stop:
-            raise DeviceError(f"{stop}; nothing was stored") from None
-        raise
+        with closing(RemoteRig(setup, host=rig_file.guard)) as remote:
+            say(flight.HELP)
+            threading.Thread(target=listen, daemon=True).start()
+            remote.watch(cameras)
+            stop = _fly(remote, flight, obey, say, wiring.period_ns)
+    except KeyboardInterrupt:
+        stop = "interrupted by SIGINT"
+    finally:
+        try:
+            taught = flight.taught(made_on=rig_file.identity)
+        except InputError as error:
+            refusals.append(str(error))
+        else:
+            save_taught(taught, folder)
+            stored = f"what had been marked is stored in {folder}"
     if stop:
-        raise DeviceError(f"{stop}; what had been marked is stored in {folder}")
+        raise DeviceError(f"{stop}; {stored}")
+    if refusals:
+        raise InputError(f"{refusals[0]}; {stored}")
     return folder
 
 
 def _fly(
     remote: RemoteRig,
     flight: Flight,
-    lines: queue.SimpleQueue[str],
+    obey: Callable[[], None],
     say: Callable[[str], None],
     period_ns: int,
 ) -> str | None:
     """Why it ended early, if it did."""
     while True:
-        for line in (lines.get() for _ in range(lines.qsize())):
-            try:
-                flight.order(line)
-            except InputError as error:
-                say(f"error: {error}")
+        obey()
         inbox = remote.read()
         for status in inbox.get(GUARD, ()):
             if isinstance(status, GuardStatus) and status.mode in ("stopping", "stopped"):

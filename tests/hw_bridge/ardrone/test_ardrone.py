@@ -204,6 +204,24 @@ def test_a_drone_that_comes_down_by_itself_is_not_lifted_off_again(bench, drone)
     assert driver.fault == "it is landing by itself"
 
 
+def test_a_take_off_that_was_lost_does_not_happen_when_the_link_returns(bench, drone):
+    driver = bench.armed(drone.entry)
+    bench.network.cut("drone")
+    driver.write(UP, time.monotonic_ns())
+    time.sleep(0.7)
+    bench.network.mend("drone")
+    time.sleep(0.15)
+    assert isinstance(drone.command, Land) and "290718208" not in sent(bench)
+
+
+def test_after_a_stall_it_hovers_before_it_lands(bench, drone):
+    driver, start_s = airborne(bench, drone), time.monotonic()
+    driver.write(TILT, time.monotonic_ns() - 10**9)
+    bench.keep_sending(driver, TILT, lambda: isinstance(drone.command, HoldPosition))
+    bench.keep_sending(driver, UP, lambda: isinstance(drone.command, Land))
+    assert time.monotonic() - start_s > 1 and "stalled" in driver.fault
+
+
 def test_after_garbage_it_still_listens_and_can_be_landed(bench, drone):
     driver = airborne(bench, drone)
     bench.call(bench.network.garble, "drone.navdata")

@@ -98,6 +98,7 @@ def test_until_it_is_armed_it_opens_no_control_link_and_sets_no_input(bench, ur)
         ("garbage", ".", None),
         ("estop", "e-stop|program was stopped", 0),
         ("stop", "program was stopped", 0),
+        ("slider", "slider is at 30%", 0),
         ("no more points", "stalled", 0),
     ],
 )
@@ -113,6 +114,7 @@ def test_a_moving_arm_ends_at_rest_and_stays_so(
         "garbage": lambda: bench.call(bench.network.garble, "arm.rtde"),
         "hang up": lambda: bench.call(lambda: [each.close() for each in list(emulator._sessions)]),
         "estop": lambda: bench.call(emulator.actions["estop"]),
+        "slider": lambda: bench.call(emulator.actions["slider"], "30"),
         "stop": lambda: bench.call(emulator.actions["stop"]),
     }
     if cause in causes:

@@ -85,6 +85,14 @@ def test_a_shadow_run_sends_nothing_that_moves(emulate, launch, scenario):
     assert truth["commands_received"] == 0 and not twin.received("arm.script")
 
 
+def test_a_camera_that_lacks_depth_is_refused_before_any_link_opens(emulate, twinyard):
+    twin = emulate("bricks/one")
+    twin.rig.write_text(twin.rig.read_text().replace("depth_topic:", "# depth_topic:", 1))
+    done = twinyard("run", "bricks/one", "--hardware", twin.rig, "--arm")
+    assert done.returncode == 2 and "needs depth from the rig's wrist_camera" in done.stderr
+    assert not twin.log()
+
+
 def test_an_ohmni_behind_tcp_is_not_armed(emulate, twinyard):
     twin = emulate("dock", "--tcp")
     done = twinyard("run", "dock", "--hardware", twin.rig, "--arm")
@@ -198,10 +206,10 @@ def test_a_map_is_taught_by_a_flight_and_then_flown(emulate, launch, twinyard, t
     assert untaught.returncode == 3 and "nothing has been taught" in untaught.stderr
     teach = "teach", "homing/approach", "--hardware", twin.rig
     assert "needs --arm" in twinyard(*teach).stderr
-    done = twinyard(
-        *teach, "--arm", input="takeoff\nup 0.4\nfly\nforward 0.4\nmark alpha\nback 0.5\n"
-    )
-    assert done.returncode == 0 and "unknown order 'fly'" in done.stderr
+    slip = twinyard(*teach, "--arm", input="takeoff\nturn 180deg\nforward 4.4\n")
+    assert slip.returncode == 2 and np.ptp(twin.path("drone")[:, :2], axis=0).max() < 0.4
+    orders = "takeoff\nup 0.4\nforward 0.4\nmark alpha\nback 0.5\n"
+    assert twinyard(*teach, "--arm", input=orders).returncode == 0
     assert list(load_taught(tmp_path / "map").route_map.landmarks) == ["alpha"]
     runner = launch("homing/approach", twin, "--arm", *ONE_ROOM)
     assert json.loads(runner.communicate()[0])["ending"] == "finished"
