@@ -112,9 +112,9 @@ def _best_shift(
 ) -> tuple[float, float]:
     """In cells."""
     used, least, best_x, best_y = _samples(before, box), math.inf, 0, 0
-    for (reach_x, reach_y), step in ((_REACH, 2), (_FAR_REACH, 3), ((2, 2), 1)):
+    for (reach_x, reach_y), step in ((_REACH, 2), ((2, 2), 1), (_FAR_REACH, 3), ((2, 2), 1)):
         if step == 3 and least < _POOR:
-            continue
+            break
         middle_x, middle_y = (best_x, best_y) if step == 1 else (0, 0)
         for dy in range(middle_y - reach_y, middle_y + reach_y + 1, step):
             for dx in range(middle_x - reach_x, middle_x + reach_x + 1, step):
