@@ -46,3 +46,9 @@ require:
   place_error_mm: {max: 8}
   seconds_per_brick: {max: 60}
   collisions: {max: 0}
+
+regress:  # On another CPU a frame's delay shifts all that follows, so samples are not compared.
+  checks: [replay, metrics]
+  tolerances:
+    metric/*_error_mm: {abs: 3}
+    metric/ate_mm: {abs: 40}

@@ -1,3 +1,5 @@
+import fnmatch
+
 """The default tolerances, from both sides, against the shipped references."""
 
 import json
@@ -19,7 +21,9 @@ SHIPPED = {name: p for task in BUILT_IN for name, p in shipped_scenarios(get_tas
 def test_every_shipped_scenario_has_a_small_reference(name):
     path = reference_path(SHIPPED[name])
     assert path.stat().st_size < 200_000
-    assert load_reference(path).trajectory.truth().keys() == set(load(name).task.bodies)
+    bodies, task = load_reference(path).trajectory.truth().keys(), load(name).task
+    assert bodies == set(task.bodies_among(bodies))
+    assert all(fnmatch.filter(bodies, each) for each in task.bodies)
 
 
 @pytest.mark.slow

@@ -6,7 +6,9 @@ import pytest
 
 import twinyard.runner.envs  # noqa: F401
 from twinyard.core.errors import InputError
+from twinyard.core.messages import Frame
 from twinyard.core.pose import placed, to_quaternion
+from twinyard.perception.bricks.site_stages import LoadStage
 from twinyard.runner.assembly import simulated
 from twinyard.runner.episode import Episode
 from twinyard.scenarios.bricks.judging import laid_bricks
@@ -97,6 +99,13 @@ def test_away_from_the_mat_it_stops_without_driving():
     assert running.ending.reason == "mat_not_found"
 
 
+@pytest.mark.parametrize(("depth_m", "held"), [(0.29, True), (0.0, True), (0.45, False)])
+def test_only_depth_that_reaches_past_the_brick_shows_the_magnet_to_be_empty(depth_m, held):
+    rgb, depth = np.zeros((240, 320, 3), np.uint8), np.full((240, 320), depth_m, np.float32)
+    frame = Frame(captured_ns=0, delivered_ns=0, rgb=rgb, depth_m=depth)
+    assert LoadStage("wrist_camera", 0, 0.29).process(frame).held is held
+
+
 def test_one_brick_is_laid():
     states, metrics = finish(episode(seed=1))
     assert states[-4:] == ["carry", "place", "check", "done"]
@@ -115,7 +124,7 @@ def test_a_dropped_brick_and_a_dragged_pile_are_made_good():
     mishaps = "world.drop={brick: 1, after_m: 1}", "world.pile_shift={after_bricks: 1}"
     states, metrics = finish(episode("controller.pattern=G G", *mishaps))
     assert "recover" in states
-    assert metrics["bricks_placed"] == 2
+    assert (metrics["bricks_placed"], metrics["avoidable_collisions"]) == (2, 0)
 
 
 @pytest.mark.slow
