@@ -80,7 +80,9 @@ def _stills(
     return rows
 
 
-def _drawing(recording: Recording, presentation: Presentation, signals: Mapping[str, Series]) -> str:
+def _drawing(
+    recording: Recording, presentation: Presentation, signals: Mapping[str, Series]
+) -> str:
     if (diagram := presentation.diagram) is None:
         return ""
     values = {name: signals[name].values for name in diagram.signals if name in signals}

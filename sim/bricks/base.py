@@ -56,7 +56,7 @@ class MecanumBase(SimDevice):
         self._rims, self._deflections = np.zeros(4), np.zeros(4)
         self._odometry = np.zeros(6)  # x, y and yaw, then the twist.
         self._wrench = np.zeros((2, 3))
-        self._constants = (
+        self._constants: tuple[Array, Array, float, float, float, float, float] = (
             self._chassis.center_of_mass,
             1 + np.array(settings.radius_error_pct) / 100,
             sum(link.mass for link in robot_links()) * GRAVITY / 4,
@@ -99,8 +99,13 @@ class MecanumBase(SimDevice):
         _roll(
             self._wanted if self.powered and now_ns < self._wanted_until_ns else _STILL,
             pose_entries(center, xyzw),
-            *(velocity, spin),
-            *(self._ramped, self._rims, self._deflections, self._odometry, self._wrench),
+            velocity,
+            spin,
+            self._ramped,
+            self._rims,
+            self._deflections,
+            self._odometry,
+            self._wrench,
             *self._constants,
         )
         force, torque = self._wrench.tolist()

@@ -98,9 +98,10 @@ def _random_looks(rng: np.random.Generator) -> dict[str, list[Sequence[Visual]]]
         "floor": [[props.floor(rng)]],
         "walls": [[props.hall_wall(rng)], [props.hall_wall(rng)]] * 2,
         "mat": [[props.mat(rng)]],
-        **{f"{c} boards": [[props.board(rng, KINDS[c].length_m)]] * _BOARDS for c in COLORS},
-        "clutter": [[props.look_alike(rng)] for _ in range(_CLUTTER // 2)] * 2,
     }
+    for color in COLORS:
+        looks[f"{color} boards"] = [(props.board(rng, KINDS[color].length_m),)] * _BOARDS
+    looks["clutter"] = [[props.look_alike(rng)] for _ in range(_CLUTTER // 2)] * 2
     return looks
 
 

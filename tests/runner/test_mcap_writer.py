@@ -44,7 +44,8 @@ def by_the_library(spans):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_bytes_are_those_that_the_mcap_library_writes(seed, monkeypatch):
-    monkeypatch.setattr(zstandard, "compress", partial(zstandard.compress, level=ZSTD_LEVEL))
+    for name in ("compress", "ZstdCompressor"):  # Which it calls depends on its version.
+        monkeypatch.setattr(zstandard, name, partial(getattr(zstandard, name), level=ZSTD_LEVEL))
     rng, times = np.random.default_rng(seed), iter(range(5, 10**12, 10**9))
 
     def entry():
