@@ -100,8 +100,9 @@ def _random_looks(rng: np.random.Generator) -> dict[str, list[Sequence[Visual]]]
         "mat": [[props.mat(rng)]],
     }
     for color in COLORS:
-        looks[f"{color} boards"] = [(props.board(rng, KINDS[color].length_m),)] * _BOARDS
-    looks["clutter"] = [[props.look_alike(rng)] for _ in range(_CLUTTER // 2)] * 2
+        looks[f"{color} boards"] = [[props.board(rng, KINDS[color].length_m)]] * _BOARDS
+    looks["clutter"] = [[props.look_alike(rng)] for _ in range(_CLUTTER // 2)]
+    looks["clutter"] *= 2
     return looks
 
 

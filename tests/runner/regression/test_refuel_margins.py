@@ -1,7 +1,6 @@
-import fnmatch
-
 """The default tolerances, from both sides, against the shipped references."""
 
+import fnmatch
 import json
 import subprocess
 import sys
