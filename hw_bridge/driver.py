@@ -37,13 +37,15 @@ class Driver:
 
     def check_ready(self) -> None:
         """Raise DeviceError if anything, such as an alarm, forbids arming. Clears nothing."""
+        if reason := self._obstacle():
+            raise DeviceError(reason)
 
     def arm(self) -> None:
         """Power the device and take control of it."""
 
     def notes(self) -> list[str]:
         """What a link check should tell the user besides rates and latencies."""
-        return []
+        return [f"cannot be armed: {reason}"] if (reason := self._obstacle()) else []
 
     def round_trips_s(self) -> dict[str, list[float]]:
         """Time a few harmless requests on each link that answers any; none if it may be in use."""
@@ -65,6 +67,10 @@ class Driver:
         self._closing.set()
         for thread in self._threads:
             thread.join(timeout=5.0)
+
+    def _obstacle(self) -> str | None:
+        """What forbids arming, by what the device has said so far."""
+        return None
 
     def _stamps(self) -> tuple[int, int]:
         """The capture and delivery times of a reading that has just arrived."""

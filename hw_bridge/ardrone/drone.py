@@ -61,10 +61,6 @@ class ArDrone(SpeedDriver):
             raise DeviceError(f"no navdata comes from {settings.host}:{settings.navdata_port}")
         self._configure("general:navdata_demo", "TRUE" if settings.rate_hz <= 15 else "FALSE")
 
-    def check_ready(self) -> None:
-        if reason := self._obstacle():
-            raise DeviceError(reason)
-
     def arm(self) -> None:
         self._configure("control:euler_angle_max", f"{self._tilt_rad:.6f}")
         self._configure("control:control_vz_max", self._climb_mm_s)
@@ -78,9 +74,6 @@ class ArDrone(SpeedDriver):
         self._deadman = Deadman(self._commands, [(hover, HOVER_S), (land, LANDING_S)])
         self._in_control = True
         super().arm()
-
-    def notes(self) -> list[str]:
-        return [f"cannot be armed: {reason}"] if (reason := self._obstacle()) else []
 
     def write(self, command: Command, stamp_ns: int) -> None:
         super().write(command, stamp_ns)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core.clock import to_ns
+from ...core.level_pose import wrapped
 from ...core.messages import Command, DroneState, HoldPosition, Land, Message, TakeOff, TiltTarget
 from ..emulator import Emulator, Peer, Station
 
@@ -158,9 +159,7 @@ class DroneEmulator(Emulator):
         if self._demo is not None:
             hovering = state.phase == "flying" and self._motion is None
             control = HOVERING if hovering else CONTROL_STATES[state.phase]
-            roll, pitch, yaw = (
-                1000 * math.degrees(math.remainder(angle, math.tau)) for angle in state.attitude_rad
-            )
+            roll, pitch, yaw = (1000 * math.degrees(wrapped(angle)) for angle in state.attitude_rad)
             forward, left, _ = 1000 * state.velocity_m_s
             fields = [control << 16, round(100 * charge), -pitch, roll, -yaw]
             fields += [round(1000 * state.height_m), forward, -left, 0.0, 0]

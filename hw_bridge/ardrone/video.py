@@ -9,11 +9,12 @@ import numpy as np
 
 from ...core.arrays import Image
 from ...core.errors import DeviceError
+from .. import streams
 from ..camera.driver import Camera
 from .protocol import PaveReader, VideoPacket
 from .settings import DroneCameraSettings
 
-CONNECT_S, POLL_S = 3.0, 0.2
+POLL_S = 0.2
 NS_PER_MS = 1_000_000
 
 
@@ -43,12 +44,7 @@ class ArDroneCamera(Camera):
 
     def connect(self) -> None:
         self._address = f"{self.settings.host}:{self.settings.video_port}"
-        try:
-            link = socket.create_connection(
-                (self.settings.host, self.settings.video_port), CONNECT_S
-            )
-        except (OSError, UnicodeError) as error:
-            raise DeviceError(f"cannot connect to {self._address}: {error}") from None
+        link = streams.connect_tcp(self.settings.host, self.settings.video_port)
         link.settimeout(POLL_S)
         self._spawn(lambda: self._capture(link))
 
@@ -56,7 +52,9 @@ class ArDroneCamera(Camera):
         reader, decoder, newest_ms = PaveReader(), VideoDecoder(), -1
         with link:
             while not self._closing.is_set():
-                data, arrived_ns = self._receive(link), time.monotonic_ns()
+                # The guard judges silence, by the age of the last frame.
+                data = streams.receive(link, self._address, 1 << 16)
+                arrived_ns = time.monotonic_ns()
                 for packet in reader.feed(data):
                     frame = decoder.decode(packet)
                     captured_ns, _ = self._stamps_from(packet.time_ms * NS_PER_MS, arrived_ns)
@@ -68,17 +66,6 @@ class ArDroneCamera(Camera):
                         if self.watched:
                             self._show((captured_ns, time.monotonic_ns()), rgb)
                         self.alive.set()
-
-    def _receive(self, link: socket.socket) -> bytes:
-        try:
-            data = link.recv(1 << 16)
-        except TimeoutError:
-            return b""  # The guard judges silence, by the age of the last frame.
-        except OSError as error:
-            raise DeviceError(f"lost the link to {self._address}: {error}") from None
-        if not data:
-            raise DeviceError(f"{self._address} closed the link")
-        return data
 
     def _scaled(self, frame: av.VideoFrame, packet: VideoPacket) -> Image:
         rgb = frame.to_ndarray(format="rgb24")[: packet.height_px, : packet.width_px]

@@ -11,7 +11,8 @@ from av.video.frame import PictureType
 
 from ...core.errors import InputError
 from ...core.messages import Frame, Message
-from ..emulator import Connection, Emulator, Station
+from ..camera_emulator import StreamingCameraEmulator
+from ..emulator import Connection, Station
 from .emulator import VIDEO, reserve_ports
 
 WIDTH, HEIGHT, CODED_HEIGHT = 640, 360, 368
@@ -20,27 +21,17 @@ KEYFRAME_EVERY = 15
 _HEADER = struct.Struct("<4sBBHIHHHHIIBBBBQHBBBB2xI16x")
 
 
-class VideoEmulator(Emulator):
+class VideoEmulator(StreamingCameraEmulator):
     def __init__(self, station: Station) -> None:
         super().__init__(station)
-        self._clients: set[Connection] = set()
-        self._frames = self._bytes = 0
-        self._needs_keyframe = self._frozen = False
-        self._shown: Frame | None = None
-        self.actions = {
-            "freeze": lambda: setattr(self, "_frozen", True),
-            "thaw": lambda: setattr(self, "_frozen", False),
-        }
+        self._bytes = 0
+        self._needs_keyframe = False
         self._codec = codec = av.CodecContext.create("libx264", "w")
         assert isinstance(codec, av.VideoCodecContext)
         codec.width, codec.height, codec.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         codec.time_base, codec.gop_size, codec.thread_count = Fraction(1, 30), KEYFRAME_EVERY, 1
         codec.options = {"preset": "ultrafast", "tune": "zerolatency", "crf": "20"}
         codec.options |= {"forced-idr": "1"}
-
-    @property
-    def wanted(self) -> bool:
-        return bool(self._clients)
 
     async def start(self, first: Message) -> dict[str, Any]:
         assert isinstance(first, Frame)
@@ -53,8 +44,7 @@ class VideoEmulator(Emulator):
         return self._entry("ardrone_camera", host=host, rate_hz=self.station.rate_hz, **size)
 
     def publish(self, reading: Message) -> None:
-        assert isinstance(reading, Frame)
-        shown = self._shown = (self._frozen and self._shown) or reading
+        shown = self._to_show(reading)
         if not self._clients:
             return
         rgb = cv2.resize(shown.rgb, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
@@ -64,21 +54,12 @@ class VideoEmulator(Emulator):
         if self._needs_keyframe:
             picture.pict_type, self._needs_keyframe = PictureType.I, False
         for packet in self._codec.encode(picture):
-            self._frames += 1
             layout = [_HEADER.size, packet.size, WIDTH, CODED_HEIGHT, WIDTH, HEIGHT]
-            order = [self._frames, shown.captured_ns // 1_000_000, 1, 0]
+            order = [self._frames + 1, shown.captured_ns // 1_000_000, 1, 0]
             kind = [1 if packet.is_keyframe else 3, 0, self._bytes, 0, 1, 0, 0, 0, packet.size]
             self._bytes += packet.size
-            for client in self._clients:
-                client.send(_HEADER.pack(b"PaVE", 2, 4, *layout, *order, *kind) + bytes(packet))
-
-    def report(self) -> dict[str, Any]:
-        return {"frames": self._frames}
+            self._broadcast(_HEADER.pack(b"PaVE", 2, 4, *layout, *order, *kind) + bytes(packet))
 
     async def _serve(self, client: Connection) -> None:
-        self._clients.add(client)
         self._needs_keyframe = True
-        try:
-            await client.closed()
-        finally:
-            self._clients.discard(client)
+        await self._stream_to(client)

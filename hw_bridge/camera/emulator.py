@@ -3,7 +3,8 @@
 from typing import Any
 
 from ...core.messages import Frame, Message
-from ..emulator import LOOPBACK, Connection, Emulator, Station
+from ..camera_emulator import StreamingCameraEmulator
+from ..emulator import LOOPBACK, Connection
 from .jpeg import to_jpeg
 
 RESPONSE = (
@@ -13,19 +14,7 @@ RESPONSE = (
 PART = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n"
 
 
-class MjpegEmulator(Emulator):
-    def __init__(self, station: Station) -> None:
-        super().__init__(station)
-        self._clients: set[Connection] = set()
-        self._part = b""
-        self._frozen = False
-        self._frames = 0
-        self.actions = {"freeze": lambda: self._freeze(True), "thaw": lambda: self._freeze(False)}
-
-    @property
-    def wanted(self) -> bool:
-        return bool(self._clients)
-
+class MjpegEmulator(StreamingCameraEmulator):
     async def start(self, first: Message) -> dict[str, Any]:
         assert isinstance(first, Frame)
         name = self.station.name
@@ -37,26 +26,11 @@ class MjpegEmulator(Emulator):
         )
 
     def publish(self, reading: Message) -> None:
-        assert isinstance(reading, Frame)
-        if not self._frozen or not self._part:  # A frozen camera sends its last picture again.
-            jpeg = to_jpeg(reading.rgb)
-            self._part = PART % (len(jpeg), jpeg)
-        self._frames += 1
-        for client in self._clients:
-            client.send(self._part)
-
-    def report(self) -> dict[str, Any]:
-        return {"frames": self._frames}
-
-    def _freeze(self, frozen: bool) -> None:
-        self._frozen = frozen
+        jpeg = to_jpeg(self._to_show(reading).rgb)
+        self._broadcast(PART % (len(jpeg), jpeg))
 
     async def _serve(self, client: Connection) -> None:
         if not await client.receive():
             return
         client.send(RESPONSE)
-        self._clients.add(client)
-        try:
-            await client.closed()
-        finally:
-            self._clients.discard(client)
+        await self._stream_to(client)

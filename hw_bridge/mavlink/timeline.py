@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ...core.clock import to_ns
+from ...core.level_pose import wrapped
 
 _WIDEST_GAP_NS = to_ns(0.15)  # Across a longer one, a straight line says little.
 
@@ -39,7 +40,7 @@ class Series:
             share = min((stamp_ns - early_ns) / span_ns, 2.0)  # Farther on, noise would rule.
             steps = [new - old for new, old in zip(late, early, strict=True)]
             if self._angles:
-                steps = [math.remainder(step, math.tau) for step in steps]
+                steps = [wrapped(step) for step in steps]
             values = [old + share * step for old, step in zip(early, steps, strict=True)]
-            return [math.remainder(each, math.tau) for each in values] if self._angles else values
+            return [wrapped(each) for each in values] if self._angles else values
         return None

@@ -53,8 +53,7 @@ class MotoRosArm(Driver):
         self._spawn(lambda: self._listen(link))
 
     def check_ready(self) -> None:
-        if reason := obstacle(self._known_status()):
-            raise DeviceError(reason)
+        super().check_ready()
         link = self._open(self._settings.motion_port)
         self._stream = PointStream(link, self._settings.buffer_s, self._fail)
         # Starting the trajectory mode would reset alarms and errors, so look for them first.
@@ -67,8 +66,7 @@ class MotoRosArm(Driver):
     def arm(self) -> None:
         stream = self._stream
         assert stream is not None
-        if reason := obstacle(self._known_status()):
-            raise DeviceError(reason)
+        super().check_ready()
         try:
             stream.start(lambda: self._measured)
         except DeviceError:
@@ -77,10 +75,6 @@ class MotoRosArm(Driver):
             raise
         self._in_control = True
         self._spawn(lambda: self._send_points(stream))
-
-    def notes(self) -> list[str]:
-        reason = obstacle(self._known_status())
-        return [f"cannot be armed: {reason}"] if reason else []
 
     def round_trips_s(self) -> dict[str, list[float]]:
         status = self._known_status()
@@ -99,6 +93,9 @@ class MotoRosArm(Driver):
         self.commands_sent = self._stream.sent if self._stream else 0
         for link in self._links:
             link.close()
+
+    def _obstacle(self) -> str | None:
+        return obstacle(self._known_status())
 
     def _open(self, port: int) -> Link:
         self._links.append(Link(self._settings, port))

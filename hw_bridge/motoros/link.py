@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import TypeVar
 
 from ...core.errors import DeviceError
+from .. import streams
 from .protocol import HEAD_BYTES, BitReply, Codec, Garbled, Incoming
 from .settings import MotoRosSettings
 
-CONNECT_S = 3.0
 REPLY_S = 1.0
 
 Reply = TypeVar("Reply")
@@ -25,18 +25,11 @@ class Link:
         self.codec = Codec(settings.byte_order)
         self.address = f"{settings.host}:{port}"
         self._buffer = b""
-        try:
-            self._socket = socket.create_connection((settings.host, port), CONNECT_S)
-        except (OSError, UnicodeError) as error:
-            raise DeviceError(f"cannot connect to {self.address}: {error}") from None
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket = streams.connect_tcp(settings.host, port)
 
     def send(self, frame: bytes) -> None:
         """In one piece, since the server refuses a partial frame."""
-        try:
-            self._socket.sendall(frame)
-        except OSError as error:
-            raise DeviceError(f"lost the link to {self.address}: {error}") from None
+        streams.send(self._socket, self.address, frame)
 
     def receive(self, timeout_s: float) -> Incoming:
         deadline = time.monotonic() + timeout_s
@@ -89,13 +82,7 @@ class Link:
 
     def _fill(self, size: int, deadline: float) -> None:
         while len(self._buffer) < size:
-            try:
-                self._socket.settimeout(max(deadline - time.monotonic(), 1e-3))
-                data = self._socket.recv(4096)
-            except TimeoutError:
-                raise Silence(f"{self.address} does not answer") from None
-            except OSError as error:
-                raise DeviceError(f"lost the link to {self.address}: {error}") from None
-            if not data:
-                raise DeviceError(f"{self.address} closed the link")
+            self._socket.settimeout(max(deadline - time.monotonic(), 1e-3))
+            if not (data := streams.receive(self._socket, self.address, 4096)):
+                raise Silence(f"{self.address} does not answer")
             self._buffer += data

@@ -92,8 +92,7 @@ class OhmniBase(ShellDriver, SpeedDriver):
         self._driven = False
 
     def check_ready(self) -> None:
-        if reason := self._obstacle():
-            raise DeviceError(reason)
+        super().check_ready()
         time.sleep(3 / self.settings.rate_hz)  # A speed takes several readings.
         if self._odometer.moving:
             raise DeviceError("the base is moving")
@@ -104,8 +103,7 @@ class OhmniBase(ShellDriver, SpeedDriver):
         super().arm()
 
     def notes(self) -> list[str]:
-        reason = self._obstacle()
-        return [EXPERIMENTAL, *([f"cannot be armed: {reason}"] if reason else [])]
+        return [EXPERIMENTAL, *super().notes()]
 
     def _obstacle(self) -> str | None:
         reason = self._shells[0].remoteness()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.clock import to_ns, to_s
+from ...core.level_pose import wrapped
 from ...core.messages import BaseVelocity, BatteryState, Message, Odometry
 from ..emulator import LOOPBACK, Connection, Emulator, Station
 
@@ -64,7 +65,7 @@ class OhmniBaseEmulator(ShellEmulator):
     def publish(self, reading: Message) -> None:
         assert isinstance(reading, Odometry)
         last, self._last = self._last or reading, reading
-        turn = math.remainder(reading.yaw_rad - last.yaw_rad, math.tau)
+        turn = wrapped(reading.yaw_rad - last.yaw_rad)
         heading, (dx, dy) = last.yaw_rad + turn / 2, reading.position_m - last.position_m
         ahead = dx * math.cos(heading) + dy * math.sin(heading)
         self._travel_m[0] += ahead - turn * TRACK_M / 2

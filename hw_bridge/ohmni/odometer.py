@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.clock import to_ns, to_s
 from ...core.errors import DeviceError
+from ...core.level_pose import wrapped
 from ...core.messages import Odometry
 from .settings import COUNTS, WheelCalibration
 
@@ -52,7 +53,7 @@ class Odometer:
         chord = ahead * float(np.sinc(turn / math.tau))
         self._x += chord * math.cos(self._yaw + turn / 2)
         self._y += chord * math.sin(self._yaw + turn / 2)
-        self._yaw = math.remainder(self._yaw + turn, math.tau)
+        self._yaw = wrapped(self._yaw + turn)
         speed, turn_rate = self._on_the_floor(*self._speeds)
         return Odometry(
             captured_ns=captured_ns,

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...core.errors import DeviceError
+from .. import streams
 
 TIMEOUT_S = 3.0
 MAX_REPLY_BYTES = 1 << 16
@@ -56,10 +57,7 @@ class Shell:
         for _ in range(16):
             if not self._receive(0.0):
                 break
-        try:
-            self.socket.sendall(line.encode() + b"\n")
-        except OSError as error:
-            raise DeviceError(f"lost the link to {self.address}: {error}") from None
+        streams.send(self.socket, self.address, line.encode() + b"\n")
 
     def ask(self, line: str, reply: re.Pattern[str], timeout_s: float) -> re.Match[str] | None:
         self.tell(line)
@@ -77,12 +75,5 @@ class Shell:
         return found
 
     def _receive(self, timeout_s: float) -> bytes:
-        try:
-            if not select.select([self.socket], [], [], timeout_s)[0]:
-                return b""
-            data = self.socket.recv(8192)
-        except OSError as error:
-            raise DeviceError(f"lost the link to {self.address}: {error}") from None
-        if not data:
-            raise DeviceError(f"{self.address} closed the link")
-        return data
+        readable = select.select([self.socket], [], [], timeout_s)[0]
+        return streams.receive(self.socket, self.address, 8192) if readable else b""

@@ -4,7 +4,6 @@ import math
 import threading
 from typing import Any
 
-from ...core.errors import DeviceError
 from ...core.messages import BaseVelocity, Command, ImuReading, MagnetCommand, MagnetState, Odometry
 from ...core.pose import placed
 from ..speed_driver import SpeedDriver
@@ -27,18 +26,16 @@ class RosBase(RosDriver, SpeedDriver):
         self._commands: Any = None
         self._moving = self._e_stopped = False
 
-    def check_ready(self) -> None:
-        if self._e_stopped or self._moving:
-            raise DeviceError(E_STOP if self._e_stopped else "the base is moving")
-
     def arm(self) -> None:
         kind = "geometry_msgs/TwistStamped" if self.settings.stamped else "geometry_msgs/Twist"
         self._commands = self._topic(self.settings.command_topic, kind)
         self._commands.advertise()
         super().arm()
 
-    def notes(self) -> list[str]:
-        return [f"cannot be armed: {E_STOP}"] if self._e_stopped else []
+    def _obstacle(self) -> str | None:
+        if self._e_stopped:
+            return E_STOP
+        return "the base is moving" if self._moving else None
 
     def _subscribe_all(self) -> None:
         if topic := self.settings.estop_topic:

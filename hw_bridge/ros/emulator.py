@@ -19,6 +19,7 @@ from ...core.messages import (
     Odometry,
 )
 from ..camera.jpeg import to_jpeg
+from ..camera_emulator import CameraEmulator
 from ..emulator import Station
 from .server import RosEmulator
 
@@ -150,18 +151,8 @@ class RosMagnetEmulator(RosEmulator):
         self._on, self._received = on, self._received + 1
 
 
-class RosCameraEmulator(RosEmulator):
+class RosCameraEmulator(RosEmulator, CameraEmulator):
     """Named as realsense2_camera names them, each raw and compressed."""
-
-    def __init__(self, station: Station) -> None:
-        super().__init__(station)
-        self._frozen = False
-        self._shown: Frame | None = None
-        self._frames = 0
-        self.actions = {
-            "freeze": lambda: setattr(self, "_frozen", True),
-            "thaw": lambda: setattr(self, "_frozen", False),
-        }
 
     async def start(self, first: Message) -> dict[str, Any]:
         assert isinstance(first, Frame)
@@ -180,8 +171,7 @@ class RosCameraEmulator(RosEmulator):
         )
 
     def publish(self, reading: Message) -> None:
-        assert isinstance(reading, Frame)
-        frame = self._shown = (self._frozen and self._shown) or reading
+        frame = self._to_show(reading)
         self._frames += 1
         header = self._header(frame.captured_ns, f"{self.station.name}_color_optical_frame")
 
@@ -211,9 +201,6 @@ class RosCameraEmulator(RosEmulator):
                     "16UC1; compressedDepth png", bytes(12) + cv2.imencode(".png", mm)[1].tobytes()
                 ),
             )
-
-    def report(self) -> dict[str, Any]:
-        return {"frames": self._frames}
 
     def _camera_info(self) -> dict[str, Any]:
         lens = self.station.lens

@@ -4,10 +4,10 @@ import pickle
 from importlib import metadata
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
 from ...core import errors, messages
+from ...core.images import decode_image
 from ...core.messages import Frame
 from ...core.settings import Section
 from ..pipe import module_command
@@ -61,9 +61,7 @@ class FramePacker(pickle.Pickler):
 
 
 def _unpacked(captured_ns: int, delivered_ns: int, jpeg: bytes, depth_m: Any) -> Frame:
-    import cv2
-
-    rgb = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB), np.uint8)
+    rgb = decode_image(jpeg, "a frame from the robot")
     return Frame(captured_ns=captured_ns, delivered_ns=delivered_ns, rgb=rgb, depth_m=depth_m)
 
 

@@ -84,17 +84,10 @@ class UrArm(UrDriver):
         super().__init__(settings)
         self._offset_rad = np.radians(settings.calibration.joint_offsets_deg)
 
-    def check_ready(self) -> None:
-        if reason := self._obstacle():
-            raise DeviceError(reason)
-
     def arm(self) -> None:
         self.check_ready()
         names = {"buffer_s", "watchdog_s", "lookahead_s", "gain"}
         self._order(Servo(**self.settings.model_dump(include=names)))
-
-    def notes(self) -> list[str]:
-        return [f"cannot be armed: {reason}"] if (reason := self._obstacle()) else []
 
     def write(self, command: Command, stamp_ns: int) -> None:
         assert isinstance(command, JointTarget)
