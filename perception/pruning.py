@@ -81,6 +81,14 @@ def count_parameters(network: nn.Module) -> int:
     return sum(parameter.numel() for parameter in network.parameters())
 
 
+def size_metadata(network: nn.Module, inputs: Inputs) -> dict[str, str]:
+    """For its ONNX file."""
+    return {
+        "parameters": str(count_parameters(network)),
+        "modelled_energy": str(modelled_energy(network, *inputs)),
+    }
+
+
 def scale_penalty(network: nn.Module, inputs: Inputs, sparsity: float, energy: float) -> Penalty:
     """Both penalties, with the energies that the layers have now."""
     costs = {norm: torch.zeros(len(norm.weight)) for norm in _norms(network)}

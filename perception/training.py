@@ -34,13 +34,14 @@ def fit(
     batch: int,
     on_step: Callable[[], None],
     rate: float = 4e-3,
-    anneal: bool = True,
+    penalty: Callable[[], torch.Tensor] | None = None,
     decay: float = 0.02,
     muon: bool = False,
     bfloat16: bool = False,
 ) -> None:
-    """AdamW with fresh samples at every step. The rate rises, then anneals or holds.
+    """AdamW with fresh samples at every step. The rate rises, then anneals.
 
+    A `penalty` is added to the loss, and the rate then holds.
     With `muon`, that optimiser takes the hidden layers, and needs fewer steps. With `bfloat16`
     the layers compute in it, if the CPU can; weights and the loss stay in float32.
     """
@@ -51,7 +52,7 @@ def fit(
         torch.optim.AdamW(others, rate, weight_decay=decay, fused=True),
         *([Muon(list(hidden), rate, decay)] if hidden else []),
     ]
-    schedules = [_schedule(optimizer, steps, anneal, muon) for optimizer in optimizers]
+    schedules = [_schedule(optimizer, steps, penalty is None, muon) for optimizer in optimizers]
     precision = torch.autocast("cpu", torch.bfloat16, enabled=bfloat16 and _has_bfloat16())
     for _ in range(steps):
         inputs, targets = zip(*(sample() for _ in range(batch)), strict=True)
@@ -60,7 +61,7 @@ def fit(
         wanted = _batched(targets)
         loss = loss_of(_full(output), wanted if isinstance(targets[0], tuple) else wanted[0])
         network.zero_grad()
-        loss.backward()
+        (loss if penalty is None else loss + penalty()).backward()
         nn.utils.clip_grad_norm_([*others, *hidden], 2.0)
         for optimizer, schedule in zip(optimizers, schedules, strict=True):
             with precision:

@@ -1,12 +1,11 @@
 """Trains and prunes the brick network."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
 
 from .. import pruning
-from ..energy import modelled_energy
 from ..pruning_goal import PruningGoal
 from ..stored_weights import load_weights, save_weights
 from ..training import export, fit
@@ -60,10 +59,7 @@ class BrickTraining:
         )
 
     def save(self, folder: Path) -> None:
-        metadata = {
-            "parameters": str(pruning.count_parameters(self.network)),
-            "modelled_energy": str(modelled_energy(self.network, *self.blank)),
-        }
+        metadata = pruning.size_metadata(self.network, self.blank)
         example = tuple(blank[0].numpy() for blank in self.blank)
         path = folder / f"{NETWORK}.onnx"
         export(self.network, example, path, metadata, any_size=True, inputs=INPUTS, outputs=OUTPUTS)
@@ -77,18 +73,15 @@ class BrickTraining:
         rate: float,
         penalty: pruning.Penalty | None,
     ) -> None:
-        def loss(outputs: Sequence[torch.Tensor], targets: Sequence[torch.Tensor]) -> torch.Tensor:
-            return brick_loss(outputs, targets) + (penalty() if penalty else 0)
-
         fit(
             self.network,
             lambda: self._samples.draw(*crops[:2]),
-            loss,
+            brick_loss,
             steps=steps,
             batch=crops[2],
             on_step=on_step,
             rate=rate,
-            anneal=penalty is None,
+            penalty=penalty,
             decay=0.03,
             muon=True,
             bfloat16=True,

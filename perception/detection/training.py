@@ -7,7 +7,6 @@ import torch
 
 from ...assets.marker import Marker
 from .. import pruning
-from ..energy import modelled_energy
 from ..pruning_goal import PruningGoal
 from ..stored_weights import save_weights
 from ..training import Sampler, export, fit
@@ -35,18 +34,15 @@ class DetectorTraining:
         penalty: pruning.Penalty | None = None,
         rate: float = RATE,
     ) -> None:
-        def loss(output: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
-            return box_loss(output, target) + (penalty() if penalty else 0)
-
         fit(
             self.network,
             self._sample,
-            loss,
+            box_loss,
             steps=steps,
             batch=_BATCH,
             on_step=on_step,
             rate=rate,
-            anneal=penalty is None,
+            penalty=penalty,
             decay=_DECAY,
             muon=True,
             bfloat16=True,
@@ -68,8 +64,7 @@ class DetectorTraining:
             "marker": marker.name,
             "symmetric": str(marker.symmetric),
             "shrink": str(shrink),
-            "parameters": str(pruning.count_parameters(self.network)),
-            "modelled_energy": str(modelled_energy(self.network, self._blank)),
+            **pruning.size_metadata(self.network, (self._blank,)),
         }
         example = self._blank[0, 0].numpy()
         export(self.network, example, folder / MODEL_FILE, metadata, any_size=True)

@@ -89,9 +89,9 @@ def test_the_saving_is_reached_in_the_same_steps_and_the_network_still_works(wei
 
     def train(steps, penalty):
         def loss(output, target):
-            return (output - target).square().mean() + (penalty() if penalty else 0)
+            return (output - target).square().mean()
 
-        options = {"batch": 8, "rate": 0.02, "anneal": penalty is None}
+        options = {"batch": 8, "rate": 0.02, "penalty": penalty}
         fit(network, sample, loss, steps=steps, on_step=lambda: taken.append(1), **options)
 
     images = torch.randn(64, 1, 6, 6)
