@@ -51,6 +51,20 @@ class Link:
     friction: float = 0.5  # A contact's coefficient is the product of its two links' values.
 
 
+def fixture(
+    name: str, colliders: Sequence[Box], visuals: Sequence[Visual], friction: float = Link.friction
+) -> Link:
+    """A link with no mass, for what never moves."""
+    return Link(
+        name=name,
+        mass=0.0,
+        inertia=(0.0, 0.0, 0.0),
+        colliders=colliders,
+        visuals=visuals,
+        friction=friction,
+    )
+
+
 def box_inertia(mass: float, size: Vector) -> Vector:
     x, y, z = (mass * side**2 / 12 for side in size)
     return (y + z, x + z, x + y)

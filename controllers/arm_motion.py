@@ -7,6 +7,7 @@ import numpy as np
 from ..core.arrays import Array, Pose
 from ..core.kinematics import SerialArm
 from ..core.pose import difference, pose
+from .braking import closing_speed
 from .mission import GiveUp
 
 _RAMP_S = 0.4  # From rest to the top speed.
@@ -18,8 +19,7 @@ _JOINT_ACCELERATION = 5.0  # rad/s^2
 
 def closing_velocity(error: Array, seconds_away: float, gain: float = _CLOSING_RATE) -> Array:
     """Straight at the goal: full speed, then steady braking, then a quick exponential end."""
-    knee = 1 / (gain * _BRAKE_S)
-    share = min(1.0, math.sqrt(2 * seconds_away / _BRAKE_S + knee**2) - knee)
+    share = closing_speed(seconds_away, 1.0, 1 / _BRAKE_S, gain)
     return error * (share / max(seconds_away, 1e-12))
 
 
@@ -111,9 +111,8 @@ class ArmMotion:
 
     def _integrate(self, velocity: Array) -> None:
         q = self.q + velocity * self._period_s
-        stop = (
-            q + velocity * np.abs(velocity).max() / _JOINT_ACCELERATION
-        )  # Where `brake` would end.
+        # Where `brake` would end.
+        stop = q + velocity * np.abs(velocity).max() / _JOINT_ACCELERATION
         if ((stop < self.arm.lower_rad) | (stop > self.arm.upper_rad)).any():
             raise GiveUp("joint_limit")
         self.q, self.velocity = q, velocity

@@ -10,6 +10,7 @@ from ..core.arrays import Array
 from ..core.interfaces import Controller, Decision
 from ..core.messages import (
     GUARD,
+    RUNNING,
     Command,
     Commands,
     GripperCommand,
@@ -53,7 +54,7 @@ class ByHand:
         self._controller = controller
         self._take_ups = take_ups
         self._period_ns = period_ns
-        self._guard = GuardStatus(captured_ns=0, delivered_ns=0, mode="running")
+        self._guard = RUNNING
         self._commands: Commands = {}  # Those sent last, by whoever.
         self._jogs: dict[str, Jog] = {}
         self._twists: dict[str, tuple[Array, int]] = {}  # Each with the time when it lapses.

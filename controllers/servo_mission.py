@@ -14,6 +14,7 @@ from ..core.joint_history import JointHistory
 from ..core.kinematics import SerialArm
 from ..core.messages import (
     GUARD,
+    RUNNING,
     Command,
     Commands,
     GuardStatus,
@@ -55,7 +56,7 @@ class ServoMission(ABC):
         self._views = views
         self._period_s = to_s(period_ns)
         self._history = JointHistory()
-        self._guard = GuardStatus(captured_ns=0, delivered_ns=0, mode="running")
+        self._guard = RUNNING
         self._motion: ArmMotion | None = None
         self._mission = self._run()
         self._state = "start"

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Array, Image, Pose
+from .level_pose import LevelPose
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +46,10 @@ class Odometry(Message):
     yaw_rad: float
     velocity_m_s: Array  # Forward and left.
     turn_rad_s: float
+
+    @property
+    def pose(self) -> LevelPose:
+        return LevelPose(complex(*self.position_m.tolist()), 0.0, self.yaw_rad)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,11 +112,14 @@ class FlightState(Message):
     attitude_rad: Array  # Roll, pitch and yaw of a body with x forward, y left and z up.
 
 
+DronePhase: TypeAlias = Literal["landed", "taking_off", "flying", "landing", "emergency"]
+
+
 @dataclass(frozen=True, kw_only=True)
 class DroneState(Message):
     """From a drone that has no position sensor. Its yaw and its velocity drift."""
 
-    phase: Literal["landed", "taking_off", "flying", "landing", "emergency"]
+    phase: DronePhase
     attitude_rad: Array  # Roll, pitch and yaw of a body with x forward, y left and z up.
     height_m: float  # Above whatever is under it.
     velocity_m_s: Array  # Forward, left and up, level with the ground.
@@ -128,6 +136,9 @@ class GuardStatus(Message):
     mode: Literal["running", "holding", "stopping", "stopped"]
     reason: str = ""
     speed_scale: float = 1.0  # Controllers slow their motions by this, and so keep their paths.
+
+
+RUNNING = GuardStatus(captured_ns=0, delivered_ns=0, mode="running")  # Until the guard has spoken.
 
 
 @dataclass(frozen=True, kw_only=True)

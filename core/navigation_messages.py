@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .arrays import Array
+from .level_pose import LevelPose
 from .messages import Message
 
 
@@ -19,6 +20,10 @@ class Localisation(Message):
     keyframes: int
     loops: int  # Closed so far.
     relocalisations: int
+
+    @property
+    def pose(self) -> LevelPose:
+        return LevelPose(complex(*self.position_m.tolist()), 0.0, self.yaw_rad)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from .arrays import Array, Image
 from .taught_map import RouteMap
 
+SIMULATION = "simulation"  # The identity of a simulated rig.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Waypoint:

@@ -12,6 +12,8 @@ from ..core.settings import Flag, Integer, NonNegative, Number, Positive, Sectio
 Rate = Annotated[Positive, Field(le=1000)]
 Delay = Annotated[NonNegative, Field(le=10)]
 Pixels = Annotated[Integer, Field(ge=16, le=4096)]
+WindSpeed = Annotated[NonNegative, Field(le=30)]
+ErrorPercent = Annotated[Number, Field(ge=-10, le=10)]
 
 
 class WorldSettings(Section):
@@ -23,6 +25,15 @@ class WorldSettings(Section):
     """The side that the main light comes from, anticlockwise from +x."""
     light_elevation_deg: Annotated[Number, Field(ge=-90, le=90)] = 35.0
     """Its height above the horizon."""
+
+
+class Wind(Section):
+    steady_m_s: WindSpeed = 0.0
+    """The steady wind's speed."""
+    toward_deg: Number = 0.0
+    """Where the steady wind blows to, anticlockwise from +x."""
+    gust_m_s: WindSpeed = 0.0
+    """The strongest gust of each minute, on top of the steady wind and from any side."""
 
 
 class DeviceSettings(Section):

@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.taught import Taught, Waypoint
+from ..core.taught import SIMULATION, Taught, Waypoint
 from .devices.camera import SimCamera
 from .rig import SimRig
 
@@ -30,4 +30,4 @@ def teach_arm(
             images[waypoint.name] = np.asarray(np.round(mean), np.uint8)
     step = encoder_step_rad
     readings = {each.name: np.round(joints_rad[each.name] / step) * step for each in plan}
-    return Taught(made_on="simulation", joints_rad=readings, images=images)
+    return Taught(made_on=SIMULATION, joints_rad=readings, images=images)

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.images import LINEAR_FROM_SRGB
 from ...core.pose import placed, pose
-from ..body import Box, Cylinder, Link, Vector, box_inertia
+from ..body import Box, Cylinder, Link, Vector, box_inertia, fixture
 from ..facades import facade, paint, smooth_floor
 from ..materials import ANODISED, WHITE
 from ..meshes import box, lathe, painted
@@ -44,10 +44,8 @@ def floor_link(rng: np.random.Generator, outdoors: bool, friction: float = 1.0) 
     """Level at z = 0, and larger than any site."""
     material = Material(color=(1, 1, 1), texture=smooth_floor(rng, outdoors))
     corners = [(-30, -30, 0), (30, -30, 0), (30, 30, 0), (-30, 30, 0)]
-    return Link(
-        name="floor",
-        mass=0.0,
-        inertia=(0.0, 0.0, 0.0),
+    return fixture(
+        "floor",
         colliders=[Box((60, 60, 1.0), pose((0, 0, -0.5)))],
         visuals=[_quad(np.array(corners), material, repeats=60 / rng.uniform(2, 3))],
         friction=friction,
@@ -78,10 +76,8 @@ def walls_link(
             panel = [(*left, 0), (*right, 0), (*right, WALL_HEIGHT_M), (*left, WALL_HEIGHT_M)]
             visuals.append(_quad(np.array(panel), plain if blank else picture))
     z, out = WALL_HEIGHT_M / 2, _THICK_M / 2
-    return Link(
-        name="walls",
-        mass=0.0,
-        inertia=(0.0, 0.0, 0.0),
+    return fixture(
+        "walls",
         colliders=[
             *(Box((_THICK_M, 2 * y, 2 * z), pose((side * (x + out), 0, z))) for side in (-1, 1)),
             *(Box((2 * x, _THICK_M, 2 * z), pose((0, side * (y + out), z))) for side in (-1, 1)),

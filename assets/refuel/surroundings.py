@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Image, Pose
 from ...core.pose import placed, pose
-from ..body import Box, Cylinder, Link
+from ..body import Box, Cylinder, Link, fixture
 from ..materials import ALUMINIUM, ANODISED, BLUE, GLASS, ORANGE, RED, RUBBER, WHITE, YELLOW
 from ..meshes import ALONG_X, ALONG_Y, box, cylinder, lathe, loft, moved, painted
 from ..part import Part
@@ -125,10 +125,8 @@ def _apron() -> tuple[Visual, ...]:
 
 def ground_link(floor: Image, backdrop: Image) -> Link:
     plain_floor, plain_screen, *rest = _apron()
-    return Link(
-        name="ground",
-        mass=0.0,
-        inertia=(0.0, 0.0, 0.0),
+    return fixture(
+        "ground",
         colliders=[Box((60, 60, 0.1), pose((0, 0, -0.051)))],
         visuals=[textured(plain_floor, floor), textured(plain_screen, backdrop), *rest],
     )

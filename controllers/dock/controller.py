@@ -10,7 +10,15 @@ from ...core.arrays import Array
 from ...core.clock import to_ns, to_s
 from ...core.interfaces import Decision
 from ...core.level_pose import LevelPose, wrapped
-from ...core.messages import BaseVelocity, BatteryState, Commands, GuardStatus, Inbox, Odometry
+from ...core.messages import (
+    RUNNING,
+    BaseVelocity,
+    BatteryState,
+    Commands,
+    GuardStatus,
+    Inbox,
+    Odometry,
+)
 from ...perception.dock.view import KEYPOINTS, DockView
 from ..mission import GiveUp, Steps
 from ..odometry_history import OdometryHistory
@@ -46,7 +54,7 @@ class DockController:
         self.settings = settings
         self._period_s = to_s(period_ns)
         self._odometry = OdometryHistory()
-        self._guard = GuardStatus(captured_ns=0, delivered_ns=0, mode="running")
+        self._guard = RUNNING
         self._locator: Locator | None = None
         self._first_views: list[DockView] = []
         self._mission: Steps[None] | None = None

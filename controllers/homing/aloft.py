@@ -4,6 +4,7 @@ from ...core.clock import to_ns, to_s
 from ...core.interfaces import Decision
 from ...core.messages import (
     GUARD,
+    RUNNING,
     Command,
     Commands,
     DroneState,
@@ -30,7 +31,7 @@ class Aloft:
 
     def __init__(self, flight: Flight) -> None:
         self._flight = flight
-        self._guard = GuardStatus(captured_ns=0, delivered_ns=0, mode="running")
+        self._guard = RUNNING
         self._steps: Steps[None] | None = None
         self._state = "ready"
         self._failure: str | None = None

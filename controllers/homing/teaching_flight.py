@@ -52,10 +52,6 @@ The way between two marks becomes a manoeuvre, in that direction only."""
         self._replies: list[str] = []
         self._cleared = self._ending = False
 
-    @property
-    def busy(self) -> bool:
-        return bool(self._orders) or (self._cleared and self._state in ("ready", "takeoff"))
-
     def order(self, line: str) -> None:
         verb, *rest = line.split() or [""]
         verb, verbs = verb.lower(), ["takeoff", *_STEPS, "turn", "mark", "land"]

@@ -11,6 +11,7 @@ from ...core.arrays import Array
 from ...core.clock import to_ns
 from ...core.level_pose import LevelPose, wrapped
 from ...core.navigation_messages import ObstacleScan
+from ..braking import closing_speed
 from .movers import Movers
 from .occupancy import OccupancyMap, Places
 from .planner import STEP_M, clearances, plan
@@ -18,6 +19,7 @@ from .planner import STEP_M, clearances, plan
 _ARRIVED_M, _ARRIVED_RAD = 0.12, math.radians(8)
 _RESERVE = 0.8  # The share of the accelerations that a plan may count on.
 _REACTION_S = 0.15
+_END_RATE = 1 / (2 * _REACTION_S)
 _SLACK_M = 0.05  # A path stands until something is this far inside the footprint.
 _STRAYED_M, _NEW_GOAL_M = 0.3, 0.08
 _CHECK_NS, _RETRY_NS, _IMPROVE_NS = to_ns(0.25), to_ns(0.5), to_ns(2.0)
@@ -78,9 +80,6 @@ class Navigator:
         """A rectangle to keep off, whatever the scans show. It replaces any of that name."""
         self._has_news |= self.map.set_known(name, X_MK, size_m)
 
-    def forget(self, name: str) -> None:
-        self.map.forget(name)
-
     def step(
         self, now_ns: int, X_MB: LevelPose, twist: Array, X_MG: LevelPose, radius_m: float
     ) -> Guidance:
@@ -110,7 +109,8 @@ class Navigator:
         if abs(look) < _IN_SIGHT_RAD:
             speeds = self._sighted_speeds
         if left_m < 3 * STEP_M:
-            speed = _approach(abs(to_end), self.limits.acceleration_m_s2, self._speeds[0] + 0.2)
+            braking = _RESERVE * self.limits.acceleration_m_s2
+            speed = closing_speed(abs(to_end), self._speeds[0] + 0.2, braking, _END_RATE)
             wanted = cmath.rect(speed, cmath.phase(to_end))
         else:
             along = complex(path[at + 1] - path[at])
@@ -203,21 +203,14 @@ class Navigator:
         self._last_speeds = _brakeable(blind * seen.all(0), acceleration)
 
     def _turn_rate(self, angle: float) -> float:
-        limits = self.limits
-        rate = _approach(abs(angle), limits.turn_acceleration_rad_s2, limits.turn_rad_s)
-        return math.copysign(rate, angle)
+        braking = _RESERVE * self.limits.turn_acceleration_rad_s2
+        return closing_speed(angle, self.limits.turn_rad_s, braking, _END_RATE)
 
     def _turn_time(self, angle: float) -> float:
         return abs(angle) / self.limits.turn_rad_s + 0.4
 
     def _drive_time(self, distance_m: float) -> float:
         return math.sqrt(2 * distance_m / (_RESERVE * self.limits.acceleration_m_s2))
-
-
-def _approach(distance: float, acceleration: float, most: float) -> float:
-    """The speed from which a stop within that distance is possible, after a moment's delay."""
-    lag = _RESERVE * acceleration * 2 * _REACTION_S
-    return min(most, math.sqrt(lag**2 + 2 * _RESERVE * acceleration * distance) - lag)
 
 
 def _brakeable(speeds: Array, acceleration: float) -> Array:

@@ -44,10 +44,6 @@ class OccupancyMap:
         self._outlines[name] = X_MK.xy + X_MK.facing * (x + 1j * y[:, None]).ravel()
         return True
 
-    def forget(self, name: str) -> None:
-        self._known.pop(name, None)
-        self._outlines.pop(name, None)
-
     def forget_before(self, time_ns: int, here: complex) -> None:
         """Drops what no scan has found since then. All ground then has to be seen anew."""
         self._seen[:] = -np.inf

@@ -5,23 +5,27 @@ import socket
 import threading
 import time
 from contextlib import suppress
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from ...core.clock import to_ns, to_s
 from ...core.errors import DeviceError
-from ...core.messages import Command, DroneState, Land, TakeOff, TiltTarget
+from ...core.messages import Command, DronePhase, DroneState, Land, TakeOff, TiltTarget
 from ..deadman import Deadman
 from ..speed_driver import SpeedDriver
 from . import protocol
 from .protocol import AtCommand, Demo, Navdata, Status
 from .settings import DroneSettings
 
-Phase: TypeAlias = Literal["landed", "taking_off", "flying", "landing", "emergency"]
 # By control state. Those that are left out, such as starting up, are on the ground.
-PHASES: dict[int, Phase] = {3: "flying", 4: "flying", 6: "taking_off", 7: "flying", 8: "landing"}
-PHASES[9] = "flying"  # A flip.
+PHASES: dict[int, DronePhase] = {
+    3: "flying",
+    4: "flying",
+    6: "taking_off",
+    7: "flying",
+    8: "landing",
+    9: "flying",  # A flip.
+}
 WAKE_S = 0.3  # After this much silence, navdata is asked for again.
 ANSWER_S = 3.0
 CLIMB_SMOOTHING_S = 0.05  # More would make a height loop ring.

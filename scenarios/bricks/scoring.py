@@ -1,6 +1,7 @@
 """The metrics of a wall-building run, with the paper's table of modules and each loss's cause."""
 
 import math
+from array import array
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,10 +11,11 @@ import numpy as np
 
 from ...assets.bricks.pattern import Slot
 from ...assets.bricks.robot import CHASSIS
-from ...controllers.bricks.robot import SLAM, pose_of_fix
+from ...controllers.bricks.robot import SLAM
 from ...core.arrays import Array
 from ...core.clock import to_s
 from ...core.interfaces import Tick
+from ...core.level_matrix import on_floor
 from ...core.level_pose import LevelPose
 from ...core.navigation_messages import Localisation
 from ...sim.bricks.site import Site
@@ -69,7 +71,7 @@ class SiteScorer:
         self._collisions = Collisions(site)
         self._trials: dict[int, _Trial] = {}
         self._path: dict[int, LevelPose] = {}  # The base's true pose, by time.
-        self._fixes: list[tuple[float, ...]] = []  # The time, then SLAM's pose and the true one.
+        self._fixes = array("d")  # Rows of 7: the time, SLAM's pose and the true one.
         self._X_WM: LevelPose | None = None
         self._slam_error_m = 0.0
         self._X_WM_anchored: LevelPose | None = None  # As of the last brick laid.
@@ -77,10 +79,7 @@ class SiteScorer:
         self._previous_ns = 0
 
     def observe(self, tick: Tick) -> None:
-        X_WB = self._site.world.pose_of(CHASSIS)
-        self._path[tick.now_ns] = LevelPose(
-            complex(X_WB[0, 3], X_WB[1, 3]), 0.0, math.atan2(X_WB[1, 0], X_WB[0, 0])
-        )
+        self._path[tick.now_ns] = on_floor(self._site.world.pose_of(CHASSIS))
         if len(self._path) > 250:
             del self._path[next(iter(self._path))]
         for fix in tick.inbox.get(SLAM, ()):
@@ -106,9 +105,9 @@ class SiteScorer:
         self._lost = self._astray = fix.status == "lost"
         if self._lost:
             return
-        X_MB, X_WB = pose_of_fix(fix), self._true_pose(fix.captured_ns)
+        X_MB, X_WB = fix.pose, self._true_pose(fix.captured_ns)
         poses = [part for X in (X_MB, X_WB) for part in (X.xy.real, X.xy.imag, X.yaw)]
-        self._fixes.append((to_s(fix.captured_ns), *poses))
+        self._fixes.extend((to_s(fix.captured_ns), *poses))
         self._X_WM = self._X_WM or X_WB @ X_MB.inverse()
         self._slam_error_m = (self._X_WM @ X_MB).distance(X_WB)
         self._X_WM_anchored = self._X_WM_anchored or X_WB @ X_MB.inverse()
@@ -124,7 +123,6 @@ class SiteScorer:
             trial.astray = self._lost
         if state == "carry":
             trial.astray = self._astray
-        if state == "carry":
             trial.brick, trial.dropped = held or trial.brick, held is None
         if state == "place" and held is None:
             trial.released, self._X_WM_anchored = True, None
@@ -169,8 +167,8 @@ class SiteScorer:
     def _ate_mm(self) -> float | None:
         from ...perception.slam.trajectory import Trajectory, trajectory_error
 
-        if len(self._fixes) < 10:
+        rows = np.array(self._fixes).reshape(-1, 7)
+        if len(rows) < 10:
             return None
-        rows = np.array(self._fixes)
         estimate, truth = (Trajectory.planar(rows[:, 0], rows[:, k : k + 3]) for k in (1, 4))
         return 1e3 * trajectory_error(estimate, truth).rmse_m

@@ -1,17 +1,18 @@
 """The wall-building task and the shape of its scenario files."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from ...assets.bricks.datasheet import MOST_LAYERS
 from ...assets.bricks.pattern import check_pattern
 from ...controllers.bricks.settings import BricksSettings
 from ...core.errors import InputError
-from ...core.settings import NonNegative, Section
+from ...core.settings import Section
 from ...perception.model_choice import ModelChoice
 from ...sim.bricks.settings import BricksDevices, BricksWorld
+from ...sim.settings import Delay
 from ..schema import Scenario
 from ..task import Metric, Task
 
@@ -30,7 +31,7 @@ CAUSES = {
 class BricksPerception(Section):
     bricks_model: ModelChoice = None
     """A folder made by `twinyard model train bricks`, or `servers`, in place of the shipped one."""
-    latency_s: Annotated[NonNegative, Field(le=10)] = 0.01
+    latency_s: Delay = 0.01
     """The processing time that simulation charges for each wrist frame."""
 
 

@@ -1,7 +1,6 @@
 """Builds the parts of a wall-building run."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from ...assets.bricks.datasheet import FRONT_LENS, WRIST_LENS
 from ...assets.bricks.kinematics import ARM, X_BF, wrist_camera_pose
@@ -11,20 +10,20 @@ from ...controllers.bricks.robot import BRICKS, LOAD, MAT, OBSTACLES, SLAM
 from ...core.clock import to_ns
 from ...core.errors import InputError
 from ...core.interfaces import Stage
-from ...core.taught import Taught, Waypoint
+from ...core.taught import Taught
 from ...perception.model_source import Models
 from ...sim.bricks.site import Site, build_site
 from ...sim.rig import SimRig
 from ..task import Scorer
+from ..wiring import WiringDefaults
 from .scoring import PatternCount, SiteScorer
 from .task import BricksScenario
 
 _WRIST, _FRONT = "wrist_camera", "front_camera"
 
 
-class BricksWiring:
+class BricksWiring(WiringDefaults):
     period_ns = to_ns(0.04)
-    teaching_plan: Sequence[Waypoint] = ()
 
     def __init__(self, scenario: BricksScenario) -> None:
         self._scenario = scenario
@@ -32,13 +31,6 @@ class BricksWiring:
         self.arms = {"arm": ARM}
         self.assumed_lenses = {_WRIST: WRIST_LENS, _FRONT: FRONT_LENS}
         self.models = Models(bricks=scenario.perception.bricks_model)
-
-    @property
-    def model_files(self) -> Sequence[Path]:
-        return self.models.files
-
-    def teach_in_simulation(self) -> Taught:
-        return Taught(made_on="simulation", joints_rad={}, images={})
 
     def simulation(self) -> SimRig:
         scenario = self._scenario

@@ -1,16 +1,16 @@
 """The task that takes a user's own arm and part, and the shape of its scenario files."""
 
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
 from ...assets.connect.settings import Cell
 from ...controllers.servo_settings import ServoMissionSettings
 from ...core.errors import InputError
-from ...core.settings import NonNegative, Section
+from ...core.settings import Section
 from ...perception.model_choice import ModelChoice
 from ...sim.connect.settings import ConnectDevices, ConnectWorld
+from ...sim.settings import Delay
 from ..schema import Scenario
 from ..task import Metric, Task
 
@@ -18,7 +18,7 @@ from ..task import Metric, Task
 class ConnectPerception(Section):
     part_model: ModelChoice = None
     """A folder made by `twinyard model train`, or `servers`; null is the example socket's."""
-    latency_s: Annotated[NonNegative, Field(le=10)] = 0.02
+    latency_s: Delay = 0.02
     """The processing time that simulation charges for each frame."""
 
 

@@ -1,7 +1,6 @@
 """Builds the parts of a `connect` run."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from ...assets.connect.cell import cell_model
 from ...controllers.connect import PART, PLAN, ConnectController, taught_view
@@ -18,11 +17,12 @@ from ...sim.rig import SimRig
 from ...sim.teaching import teach_arm
 from ..servo_timing import ServoTimer
 from ..task import Scorer
+from ..wiring import WiringDefaults
 from .scoring import AlignmentScorer
 from .task import ConnectScenario
 
 
-class ConnectWiring:
+class ConnectWiring(WiringDefaults):
     period_ns = to_ns(0.02)
     teaching_plan = PLAN
 
@@ -32,10 +32,6 @@ class ConnectWiring:
         self._joints_rad = layout_of(self._cell).joints_rad
         self.arms = {"arm": self._cell.arm}
         self.models = Models(socket=scenario.perception.part_model)
-
-    @property
-    def model_files(self) -> Sequence[Path]:
-        return self.models.files
 
     def teach_in_simulation(self) -> Taught:
         """With this run's lens, mount and noise, but the nominal pose, light and scenery."""

@@ -9,6 +9,7 @@ from ...assets.dock.station import PINS
 from ...core.arrays import Array
 from ...core.clock import to_s
 from ...core.interfaces import Tick
+from ...core.level_matrix import heading_of
 from ...core.messages import BatteryState
 from ...core.pose import inverse, transform
 from ...sim.dock.body import CIRCUIT
@@ -24,7 +25,7 @@ def nose_in_dock(world: World) -> tuple[float, float, float]:
     """The gap and the offset, in metres, from between the pins to between the pads; the heading."""
     X_DB = inverse(world.pose_of("dock")) @ world.pose_of("ohmni")
     x, y, _ = transform(X_DB, (NOSE_M, 0, 0)).tolist()
-    return -x, y, math.atan2(X_DB[1, 0], X_DB[0, 0])
+    return -x, y, heading_of(X_DB)
 
 
 class ChargeScorer:

@@ -1,37 +1,26 @@
 """Builds the parts of a docking run."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from ...controllers.dock.controller import DockController
 from ...core.clock import NS_PER_S, to_ns
 from ...core.interfaces import Stage
-from ...core.kinematics import SerialArm
-from ...core.taught import Taught, Waypoint
+from ...core.taught import Taught
 from ...perception.dock.view import KEYPOINTS
 from ...perception.model_source import Models
 from ...sim.dock.room import build_room
 from ...sim.rig import SimRig
 from ..task import Scorer
+from ..wiring import WiringDefaults
 from .scoring import ChargeScorer, ContactScorer
 from .task import DockScenario
 
 
-class DockWiring:
-    teaching_plan: Sequence[Waypoint] = ()
-
+class DockWiring(WiringDefaults):
     def __init__(self, scenario: DockScenario) -> None:
         self._scenario = scenario
-        self.arms: Mapping[str, SerialArm] = {}
         self.period_ns = int(NS_PER_S / scenario.controller.rate_hz)
         self.models = Models(ohmni=scenario.perception.ohmni_model)
-
-    @property
-    def model_files(self) -> Sequence[Path]:
-        return self.models.files
-
-    def teach_in_simulation(self) -> Taught:
-        return Taught(made_on="simulation", joints_rad={}, images={})
 
     def simulation(self) -> SimRig:
         return build_room(self._scenario.world, self._scenario.devices, self._scenario.seed)

@@ -11,6 +11,7 @@ from ...core.arrays import Array
 from ...core.clock import to_ns, to_s
 from ...core.level_pose import LevelPose
 from ...core.messages import Command, DroneState, Message, TakeOff, TiltTarget
+from ...core.taught_map import MAX_LANDMARKS
 from ...perception.landmarks.messages import RECOGNISER, Recognition
 from ...sim.homing.drone import SimDrone
 from ...sim.homing.layout import lay_out
@@ -24,7 +25,6 @@ from .task import HomingScenario
 _COMMAND_LIFE_NS = to_ns(0.25)
 _STAY_NS = to_ns(0.5)
 _HEADING_M = 0.5  # What a radian of heading counts as.
-_MOST_LANDMARKS = 200
 
 
 class TiltStick:
@@ -67,7 +67,7 @@ class RecognitionSense:
     def __init__(self, scenario: HomingScenario, names: list[str]) -> None:
         self.spaces = {
             "age_s": between(0, OLDEST_S),
-            "index": between(0, _MOST_LANDMARKS),
+            "index": between(0, MAX_LANDMARKS),
             "is_goal": between(0, 1),
             "corners": between(-2, 2, 4, 2),
             "goal": between(-2, 2, 4, 2),
@@ -84,7 +84,7 @@ class RecognitionSense:
         if message.name and message.corners_px is not None and message.goal_px is not None:
             self._seen_ns = message.captured_ns
             self._values = {
-                "index": self._indices.get(message.name, _MOST_LANDMARKS),
+                "index": self._indices.get(message.name, MAX_LANDMARKS),
                 "is_goal": message.name == self._goal,
                 "corners": np.nan_to_num(message.corners_px / self._half_px - 1),
                 "goal": message.goal_px / self._half_px - 1,

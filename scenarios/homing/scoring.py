@@ -23,7 +23,6 @@ _SAMPLE_RATE_HZ = 15
 
 class Approach(NamedTuple):
     state: str  # `practice` or `trial`.
-    ended_s: float
     error_px: float
     feedback_pct: float
 
@@ -47,7 +46,7 @@ class MissionLog:
         if signals.get("approaches", 0) > len(self.approaches):
             results = float(signals["approach_error_px"]), float(signals["approach_feedback_pct"])
             self._unseen_pct = max(self._unseen_pct, float(signals["approach_unseen_pct"]))
-            self.approaches.append(Approach(self._kind, to_s(tick.now_ns), *results))
+            self.approaches.append(Approach(self._kind, *results))
         self._replans += "shut" in signals
         self._edges += self._under_way and "reached" in signals
         ended = "reached" in signals or "shut" in signals

@@ -1,13 +1,13 @@
 """The homing task and the shape of its scenario files."""
 
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import Field, FilePath
+from pydantic import FilePath
 
 from ...controllers.homing.settings import HomingSettings
-from ...core.settings import NonNegative, Section
+from ...core.settings import Section
 from ...sim.homing.settings import HomingDevices, HomingWorld
+from ...sim.settings import Delay
 from ..schema import Scenario
 from ..task import Metric, Task
 
@@ -15,7 +15,7 @@ from ..task import Metric, Task
 class HomingPerception(Section):
     calibration: FilePath | None = None
     """Your camera's ROS or OpenCV calibration, in place of the published AR.Drone 2.0 lens."""
-    latency_s: Annotated[NonNegative, Field(le=10)] = 0.01
+    latency_s: Delay = 0.01
     """The processing time that simulation charges for each frame."""
 
 

@@ -11,7 +11,7 @@ from ...core.errors import InputError
 from ...core.level_pose import LevelPose
 from ...core.messages import TakeOff
 from ...core.randomness import stream
-from ...core.taught import Taught
+from ...core.taught import SIMULATION, Taught
 from ...perception.landmarks.view import Rectifier
 from ...sim.homing.drone import SimDrone
 from ...sim.homing.indoors import build_indoors
@@ -21,7 +21,6 @@ from ...sim.homing.settings import GainChange
 from ...sim.rig import SimRig
 from .task import HomingScenario
 
-MADE_ON = "simulation"
 _PERIOD_NS = NS_PER_S // 15
 _LONGEST_S = 7200
 _TRIES = 3  # At a mark that the recorder refuses.
@@ -43,7 +42,7 @@ def fly_teaching(
     with closing(build_indoors(world, devices, day, seed)) as rig:
         flight = _Flight(rig, rectifier)
         flight.fly(flight.visits(day, first))
-    return flight.recorder.taught(MADE_ON), flight.true_poses
+    return flight.recorder.taught(SIMULATION), flight.true_poses
 
 
 class _Flight:

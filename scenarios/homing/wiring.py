@@ -13,11 +13,10 @@ from ...controllers.homing.teaching_flight import TeachingFlight
 from ...core.clock import NS_PER_S, to_ns
 from ...core.errors import InputError
 from ...core.interfaces import Stage
-from ...core.kinematics import SerialArm
 from ...core.lens import Lens
 from ...core.lens_file import read_lens
 from ...core.level_pose import LevelPose
-from ...core.taught import Taught, Waypoint
+from ...core.taught import SIMULATION, Taught
 from ...core.taught_folder import load_taught
 from ...core.taught_map import RouteMap
 from ...perception.landmarks.messages import RECOGNISER
@@ -27,18 +26,17 @@ from ...sim.homing.indoors import build_indoors
 from ...sim.homing.layout import Layout, lay_out
 from ...sim.rig import SimRig
 from ..task import Scorer
+from ..wiring import WiringDefaults
 from .scoring import ArrivalScorer, MissionLog
 from .task import HomingScenario
-from .teaching import MADE_ON, fly_teaching
+from .teaching import fly_teaching
 
 
-class HomingWiring:
-    teaching_plan: Sequence[Waypoint] = ()
+class HomingWiring(WiringDefaults):
     period_ns = NS_PER_S // 30
 
     def __init__(self, scenario: HomingScenario) -> None:
         self._scenario = scenario
-        self.arms: Mapping[str, SerialArm] = {}
         self._taught_poses: dict[str, LevelPose] = {}
         self._names: list[str] = []  # The map's landmarks, in its order.
         self._built: HomingController | None = None  # The run's own, which is the last.
@@ -70,7 +68,7 @@ class HomingWiring:
         recorder = MapRecorder(self._rectifier)
         if folder := self._scenario.taught.folder:
             _map_of(earlier := load_taught(folder))
-            if earlier.made_on == MADE_ON:
+            if earlier.made_on == SIMULATION:
                 raise InputError(
                     f"{folder}: was taught in simulation, so no real flight adds to it"
                 )
@@ -102,7 +100,7 @@ class HomingWiring:
             Weights.read(stored) if stored else Weights.untrained(),
             self.period_ns,
             seed=self._scenario.seed,
-            simulated=taught.made_on == MADE_ON,
+            simulated=taught.made_on == SIMULATION,
         )
         return self._built
 

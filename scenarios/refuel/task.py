@@ -1,14 +1,12 @@
 """The refuelling task and the shape of its scenario files."""
 
 from pathlib import Path
-from typing import Annotated
-
-from pydantic import Field
 
 from ...controllers.refuel.settings import RefuelSettings
-from ...core.settings import NonNegative, Section
+from ...core.settings import Section
 from ...perception.model_choice import ModelChoice
 from ...sim.refuel.settings import RefuelDevices, RefuelWorld
+from ...sim.settings import Delay
 from ..schema import Scenario
 from ..task import Metric, Task
 
@@ -18,7 +16,7 @@ class RefuelPerception(Section):
     """A folder made by `twinyard model train nozzle`, or `servers`; null is the shipped model."""
     adapter_model: ModelChoice = None
     """A folder made by `twinyard model train adapter`, or `servers`; null is the shipped one."""
-    latency_s: Annotated[NonNegative, Field(le=10)] = 0.02
+    latency_s: Delay = 0.02
     """The processing time that simulation charges for each frame."""
 
 

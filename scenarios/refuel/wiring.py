@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from ...assets.refuel.adapter import adapter_part
 from ...assets.refuel.gripper import ARM
@@ -23,11 +22,12 @@ from ...sim.refuel.teaching import teach
 from ...sim.rig import SimRig
 from ..servo_timing import ServoTimer
 from ..task import Scorer
+from ..wiring import WiringDefaults
 from .scoring import PARTS, ContactScorer, ServoErrorScorer
 from .task import RefuelScenario
 
 
-class RefuelWiring:
+class RefuelWiring(WiringDefaults):
     period_ns = to_ns(0.02)
     teaching_plan = PLAN
 
@@ -37,10 +37,6 @@ class RefuelWiring:
         self.models = Models(
             nozzle=scenario.perception.nozzle_model, adapter=scenario.perception.adapter_model
         )
-
-    @property
-    def model_files(self) -> Sequence[Path]:
-        return self.models.files
 
     def teach_in_simulation(self) -> Taught:
         return teach(PLAN, self._scenario.world, self._scenario.devices, self._scenario.seed)

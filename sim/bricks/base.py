@@ -19,10 +19,11 @@ from ...core.arrays import Array
 from ...core.clock import to_ns
 from ...core.compiled import compiled
 from ...core.constants import GRAVITY
-from ...core.messages import BaseVelocity, Command, Message, Odometry
-from ...core.pose import from_rotvec, pose, pose_entries, to_quaternion, transform
+from ...core.level_pose import wrapped
+from ...core.messages import BaseVelocity, Command, Odometry
+from ...core.pose import pose_entries
 from ..bullet import bullet
-from ..rig import SimDevice
+from ..devices.wheeled import WheeledBase
 from ..world import World
 from .settings import BaseSettings
 
@@ -42,15 +43,11 @@ _RAMP = np.array([*[sheet.ACCELERATION_M_S2] * 2, sheet.TURN_ACCELERATION_RAD_S2
 _STILL = np.zeros(3)
 
 
-class MecanumBase(SimDevice):
+class MecanumBase(WheeledBase):
     """Ramps each axis as the vendor's controller does. Unpowered, its motors brake."""
 
     def __init__(self, world: World, settings: BaseSettings, friction: float) -> None:
-        super().__init__(settings)
-        self.measures = [link.name for link in robot_links()]
-        self._world = world
-        self._chassis = world.handles[CHASSIS]
-        self._X_WO = world.pose_of(CHASSIS)
+        super().__init__(world, CHASSIS, settings)
         self._wanted, self._wanted_until_ns = _STILL, 0
         self._ramped = np.zeros(3)
         self._rims, self._deflections = np.zeros(4), np.zeros(4)
@@ -72,17 +69,9 @@ class MecanumBase(SimDevice):
             captured_ns=captured_ns,
             delivered_ns=delivered_ns,
             position_m=state[:2],
-            yaw_rad=math.remainder(state[2], math.tau),
+            yaw_rad=wrapped(state[2]),
             velocity_m_s=state[3:5],
             turn_rad_s=float(state[5]),
-        )
-
-    def mirror(self, reading: Message) -> None:
-        assert isinstance(reading, Odometry)
-        X_WB = self._X_WO @ pose((*reading.position_m, 0), from_rotvec((0, 0, reading.yaw_rad)))
-        center = transform(X_WB, self._chassis.center_of_mass)
-        bullet.resetBasePositionAndOrientation(
-            self._chassis.body, center, to_quaternion(X_WB), self._world.client
         )
 
     def accept(self, command: Command, now_ns: int) -> None:

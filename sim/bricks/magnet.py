@@ -15,6 +15,7 @@ from ...assets.bricks.datasheet import MAGNETS, TOOL_M
 from ...assets.bricks.robot import TOOL_LINK
 from ...core.arrays import Array, Pose
 from ...core.compiled import compiled
+from ...core.level_matrix import heading_of
 from ...core.messages import Command, MagnetCommand, MagnetState
 from ...core.pose import inverse, pose, pose_entries, transform
 from ..bullet import bullet
@@ -123,7 +124,7 @@ class FoamMagnet(SimDevice):
 
     def _take_hold(self, name: str, X_KT: Pose, magnets: int) -> None:
         """The seat is the pad's pose on the brick: where it touched, and flat."""
-        heading = math.atan2(X_KT[1, 0], X_KT[0, 0])
+        heading = heading_of(X_KT)
         cos, sin = math.cos(heading), math.sin(heading)
         inertia = next(body[0].inertia for body in self._world.bodies if body[0].name == name)
         critical = 2 * np.sqrt(_BEND_NM_RAD * np.array(inertia))

@@ -11,11 +11,10 @@ from ...assets.bricks.start import Start
 from ...core.settings import Flag, Fraction, Integer, NonNegative, Number, Positive, Section
 from ..depth_settings import DepthCameraSettings
 from ..imu_settings import ImuSettings
-from ..settings import ArmSettings, Delay, DeviceSettings, Pixels, Rate, WorldSettings
+from ..settings import ArmSettings, Delay, DeviceSettings, ErrorPercent, Pixels, Rate, WorldSettings
 
 Count = Annotated[Integer, Field(ge=0, le=100)]
 Drag = Annotated[Number, Field(ge=-1, le=1)]
-Percent = Annotated[Number, Field(ge=-10, le=10)]
 
 
 class Piles(Section):
@@ -87,7 +86,12 @@ class BricksWorld(WorldSettings):
 class BaseSettings(DeviceSettings):
     rate_hz: Rate = 25.0
     """Odometry readings a second."""
-    radius_error_pct: tuple[Percent, Percent, Percent, Percent] = (0.0, 0.0, 0.0, 0.0)
+    radius_error_pct: tuple[ErrorPercent, ErrorPercent, ErrorPercent, ErrorPercent] = (
+        0.0,
+        0.0,
+        0.0,
+        0.0,
+    )
     """How much larger each wheel is than odometry assumes: front left and right, then rear."""
     wheel_torque_nm: Annotated[Positive, Field(le=200)] = 20.0
     """The most that a motor gives."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...assets.body import Box, Link, box_inertia
+from ...assets.body import Box, box_inertia, fixture
 from ...assets.bricks import surroundings
 from ...assets.bricks.brick import HEIGHT_M, KINDS, BrickKind, Color, brick
 from ...assets.bricks.kinematics import ARM, CAMERA_LINK, SEARCH, X_BF, X_LC
@@ -139,10 +139,8 @@ def _add_board(world: World, name: str, stack: Stack, *, fixed: bool) -> None:
     X_WS, below = stack.X_WS, (0, 0, -BOARD_M / 2)
     x, y, z = transform(X_WS, np.sign(X_WS[2, :3]) * (size[0] / 2 - 0.04, size[1] / 2 - 0.04, 0))
     prop = painted(_WOOD, box((0.06, 0.06, z - BOARD_M / 2), (x, y, z / 2 - BOARD_M / 4)))
-    link = Link(
-        name=name,
-        mass=0.0,
-        inertia=(0, 0, 0),
+    link = fixture(
+        name,
         colliders=[Box(size, pose(below))],
         visuals=[painted(_WOOD, box(size, below)), prop.moved(inverse(X_WS))],
         friction=1.0,

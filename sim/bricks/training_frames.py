@@ -13,6 +13,7 @@ from ...assets.bricks.robot import robot_links
 from ...assets.visual import Visual
 from ...core.arrays import Array, Pose
 from ...core.errors import UnreachableError
+from ...core.level_matrix import heading_of
 from ...core.pose import displaced, placed, pose, transform, turn_z
 from ...core.randomness import stream
 from ..devices.camera import renderer_for
@@ -161,8 +162,8 @@ def _random_view(
         spot = (X_RC[:3, 3] + reach * ray)[:2]
     X_WR = pose((*aim[:2], 0)) @ turn_z(rng.uniform(0, math.tau))
     if kind == "down" and rng.random() < 0.6:  # Square to the brick, as when it is about to work.
-        facing = math.atan2(X_RC[1, 0], X_RC[0, 0]) + rng.choice(2) * math.pi + rng.normal(0, 0.1)
-        X_WR = pose((*aim[:2], 0)) @ turn_z(math.atan2(X_WB[1, 0], X_WB[0, 0]) - facing)
+        facing = heading_of(X_RC) + rng.choice(2) * math.pi + rng.normal(0, 0.1)
+        X_WR = pose((*aim[:2], 0)) @ turn_z(heading_of(X_WB) - facing)
     X_WR = X_WR @ pose((*-spot, 0))
     held = []
     if X_RT is not None and rng.random() < 0.4:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...assets.body import Box, Link
+from ...assets.body import Box, Link, fixture
 from ...assets.connect.cell import CellModel
 from ...assets.materials import ANODISED
 from ...assets.meshes import box, cylinder, painted
@@ -76,10 +76,8 @@ def _room(depth_m: float, X_WP: Pose, cell: CellModel, rng: np.random.Generator)
     post = cylinder(0.02, top + depth_m, (x, y, (top - depth_m) / 2))
     pedestal = cylinder(0.45 * depth_m, depth_m, (0, 0, -depth_m / 2))
     grey = (0.8, 0.8, 0.8)
-    return Link(
-        name="floor",
-        mass=0.0,
-        inertia=(0.0, 0.0, 0.0),
+    return fixture(
+        "floor",
         colliders=[floor],
         visuals=[
             painted(

@@ -8,9 +8,9 @@ from ...assets.dock import datasheet as sheet
 from ...assets.dock.ohmni import WHEELS
 from ...core.clock import to_s
 from ...core.level_pose import LevelPose, wrapped
-from ...core.messages import BaseVelocity, BatteryState, Command, Message, Odometry
-from ...core.pose import pose, to_quaternion, transform, turn_z
+from ...core.messages import BaseVelocity, BatteryState, Command, Odometry
 from ..bullet import bullet
+from ..devices.wheeled import WheeledBase
 from ..joints import Joints
 from ..rig import SimDevice
 from ..world import World
@@ -21,19 +21,16 @@ _TOP_WHEEL_RAD_S = sheet.TOP_SPEED_M_S / sheet.WHEEL_RADIUS_M
 _COASTING_NM = 0.08  # The friction of an unpowered wheel's gears.
 
 
-class DifferentialBase(SimDevice):
+class DifferentialBase(WheeledBase):
     """Two speed-controlled wheels of limited torque. Odometry counts their encoders' steps."""
 
     def __init__(self, world: World, settings: BaseSettings) -> None:
-        super().__init__(settings)
-        self._world, self._chassis = world, world.handles["ohmni"]
-        self.measures = [n for n, link in world.handles.items() if link.body == self._chassis.body]
+        super().__init__(world, "ohmni", settings)
         self._wheels = Joints(world, WHEELS)
         self._indices = [world.handles[name].index for name in WHEELS]
         self._closing = world.step_s / (world.step_s + settings.motor_lag_s)
         self._wanted, self._expires_ns = (0.0, 0.0), -1
         self._speeds = (0.0, 0.0)
-        self._X_WO = world.pose_of("ohmni")
         self._X_OB = LevelPose()
         self._counted: tuple[int, tuple[float, ...]] | None = None
 
@@ -53,14 +50,6 @@ class DifferentialBase(SimDevice):
             yaw_rad=wrapped(X_OB.yaw),
             velocity_m_s=np.array([forward / elapsed_s, 0.0]),
             turn_rad_s=turn / elapsed_s,
-        )
-
-    def mirror(self, reading: Message) -> None:
-        assert isinstance(reading, Odometry)
-        X_WB = self._X_WO @ pose((*reading.position_m, 0)) @ turn_z(reading.yaw_rad)
-        center = transform(X_WB, self._chassis.center_of_mass)
-        bullet.resetBasePositionAndOrientation(
-            self._chassis.body, center, to_quaternion(X_WB), self._world.client
         )
 
     def accept(self, command: Command, now_ns: int) -> None:

@@ -2,16 +2,15 @@
 
 import cmath
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from ...assets.body import Box, Link
+from ...assets.body import Box, fixture
 from ...assets.dock import datasheet as sheet
 from ...assets.dock import furniture
 from ...assets.dock.ohmni import standing_looks
 from ...assets.textures import floor_texture
-from ...assets.visual import Visual
 from ...core.arrays import Pose
 from ...core.pose import placed, pose
 from ...core.randomness import stream
@@ -33,11 +32,10 @@ def build_room(settings: DockWorld, devices: DockDevices, seed: int) -> SimRig:
     rng = stream(settings.scenery, "scenery")
     floor = furniture.floor(rng, floor_texture, rng.uniform(1.2, 2.5))
     slab = Box((40, 40, 1), pose((0, 0, -0.5)))
-    _add_fixture(world, "floor", [slab], [floor], pose(), settings.floor_friction)
+    world.add([fixture("floor", [slab], [floor], settings.floor_friction)], pose(), fixed=True)
     wall = furniture.wall(rng, furniture.paint(rng))
-    _add_fixture(
-        world, "wall", [Box((1, 40, 2.6), pose((0.5, 0, 1.3)))], wall, pose((sheet.WALL_M, 0, 0))
-    )
+    behind = Box((1, 40, 2.6), pose((0.5, 0, 1.3)))
+    world.add([fixture("wall", [behind], wall)], pose((sheet.WALL_M, 0, 0)), fixed=True)
     add_dock(world)
     start = start_place(settings.start)
     _furnish(world, settings, start, rng)
@@ -76,25 +74,6 @@ def clearance_m(at: complex) -> float:
     return min(sheet.WALL_M - at.real, math.hypot(max(before, 0), max(beside, 0)))
 
 
-def _add_fixture(
-    world: World,
-    name: str,
-    colliders: Sequence[Box],
-    visuals: Sequence[Visual],
-    X_WB: Pose,
-    friction: float = 0.5,
-) -> None:
-    link = Link(
-        name=name,
-        mass=0,
-        inertia=(0, 0, 0),
-        colliders=colliders,
-        visuals=visuals,
-        friction=friction,
-    )
-    world.add([link], X_WB, fixed=True)
-
-
 def _furnish(world: World, settings: DockWorld, start: complex, rng: np.random.Generator) -> None:
     way = np.concatenate([np.linspace(start, end, 30) for end in (-_FORECOURT_M, 0)])
     way = np.append(way, np.linspace(-_FORECOURT_M, 0, 10))
@@ -113,13 +92,12 @@ def _furnish(world: World, settings: DockWorld, start: complex, rng: np.random.G
     for number in range(settings.other_robots):
         X_WB = free_pose(_PARKED_RADIUS_M, 0.7) @ pose((0.16, 0, 0))
         shell = Box((0.44, 0.36, 0.15), pose((-0.16, 0, 0.075)))
-        _add_fixture(world, f"other_ohmni_{number}", [shell], standing_looks(), X_WB)
+        world.add([fixture(f"other_ohmni_{number}", [shell], standing_looks())], X_WB, fixed=True)
     for number in range(settings.clutter):
         piece = furniture.standing_piece(rng)
         solid = Box(piece.size, pose((0, 0, piece.size[2] / 2)))
-        _add_fixture(
-            world, f"furniture_{number}", [solid], piece.visuals, free_pose(piece.radius, 1.5)
-        )
+        X_WP = free_pose(piece.radius, 1.5)
+        world.add([fixture(f"furniture_{number}", [solid], piece.visuals)], X_WP, fixed=True)
     lying = []
     for number in range(settings.clutter):
         piece = furniture.lying_piece(rng, 0.0004 * (1 + number % 4))

@@ -8,9 +8,7 @@ from pydantic import Field
 from ...assets.dock import datasheet
 from ...core.lens import Lens
 from ...core.settings import Flag, Fraction, Integer, NonNegative, Number, Positive, Section
-from ..settings import CameraSettings, Delay, DeviceSettings, Rate, WorldSettings
-
-Percent = Annotated[Number, Field(ge=-10, le=10)]
+from ..settings import CameraSettings, Delay, DeviceSettings, ErrorPercent, Rate, WorldSettings
 
 
 class Start(Section):
@@ -30,7 +28,7 @@ class DockWorld(WorldSettings):
     start: Start = Start()
     neck_tilt_deg: Annotated[Number, Field(ge=-45, le=45)] = 0.0
     """Where the neck was left. Positive raises the face, and turns the camera ahead."""
-    wheel_error_pct: tuple[Percent, Percent] = (0.0, 0.0)
+    wheel_error_pct: tuple[ErrorPercent, ErrorPercent] = (0.0, 0.0)
     """How much larger the left and the right wheel are than odometry assumes."""
     floor_friction: Annotated[Number, Field(ge=0.05, le=2)] = 0.8
     """Between the tyres and the floor."""

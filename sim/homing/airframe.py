@@ -10,7 +10,7 @@ from ...core.level_pose import LevelPose
 from ...core.pose import from_rpy, pose, to_quaternion
 from ...core.randomness import stream
 from ..bullet import bullet
-from ..payload.settings import Wind
+from ..settings import Wind
 from ..wind import wind_table
 from ..world import World
 from .settings import DroneSettings

@@ -3,7 +3,6 @@
 import cmath
 import math
 from collections import deque
-from typing import Literal
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ...assets.homing import datasheet
 from ...core.clock import to_ns, to_s
 from ...core.constants import GRAVITY
 from ...core.level_pose import LevelPose, wrapped
-from ...core.messages import Command, DroneState, Land, Message, TakeOff, TiltTarget
+from ...core.messages import Command, DronePhase, DroneState, Land, Message, TakeOff, TiltTarget
 from ...core.randomness import stream
 from ..noise import noise_rows
 from ..rig import SimDevice
@@ -34,7 +33,7 @@ class SimDrone(SimDevice):
     ) -> None:
         super().__init__(settings)
         self.airframe = airframe
-        self.phase: Literal["landed", "taking_off", "flying", "landing", "emergency"] = "landed"
+        self.phase: DronePhase = "landed"
         self._settings, self._step_s = settings, step_s
         self._delay_ns = to_ns(settings.command_delay_s)
         self._change_ns = to_ns(settings.gain_change.at_s)

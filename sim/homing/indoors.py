@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...assets import textures
-from ...assets.body import Box, Link
+from ...assets.body import Box, Link, fixture
 from ...assets.homing import datasheet
 from ...assets.homing.pictures import framed, painting, shuffled, within_texture_size
 from ...assets.meshes import box, moved, painted
 from ...assets.visual import Material, Visual
-from ...core.arrays import Image, Pose
+from ...core.arrays import Image
 from ...core.images import read_image
-from ...core.level_pose import LevelPose
-from ...core.pose import pose, turn_z
+from ...core.level_matrix import lifted
+from ...core.pose import pose
 from ...core.randomness import stream
 from ..devices.camera import SimCamera
 from ..lighting import lighting_of
@@ -92,9 +92,9 @@ def _building(settings: HomingWorld, layout: Layout) -> Link:
         along, half = wall.local(complex(*door.at_m))[1], door.width_m / 2
         add(_DOOR_LEAF, [_slab(wall, along - half, along + half, 0, LINTEL_M, beyond=0.0)])
     for name, image in pictures_of(settings, layout).items():
-        X_WP = matrix_of(plan.landmarks[name].picture)
+        X_WP = lifted(plan.landmarks[name].picture)
         looks += [each.moved(X_WP) for each in framed(image, *plan.building.landmarks[name].size_m)]
-    return Link(name="building", mass=0.0, inertia=(0, 0, 0), colliders=solids, visuals=looks)
+    return fixture("building", colliders=solids, visuals=looks)
 
 
 def _slabs(wall: Wall, layout: Layout) -> Iterator[Box]:
@@ -114,7 +114,3 @@ def _slab(
     spot = wall.spot(beyond, (start + end) / 2)
     x, y = (WALL_M, end - start) if wall.outward.real else (end - start, WALL_M)
     return Box((x, y, high - low), pose((spot.real, spot.imag, (low + high) / 2)))
-
-
-def matrix_of(level: LevelPose) -> Pose:
-    return pose((level.xy.real, level.xy.imag, level.z)) @ turn_z(level.yaw)

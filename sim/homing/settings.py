@@ -5,14 +5,12 @@ from typing import Annotated, Self
 from pydantic import Field, FilePath, model_validator
 
 from ...assets.homing import datasheet
-from ...core.settings import Flag, Integer, NonNegative, Number, Positive, Section
+from ...core.settings import Flag, Fraction, Integer, NonNegative, Number, Positive, Section
 from ...core.taught_map import Name
-from ..payload.settings import Wind
-from ..settings import CameraSettings, Delay, DeviceSettings, Pixels, Rate, WorldSettings
+from ..settings import CameraSettings, Delay, DeviceSettings, Pixels, Rate, Wind, WorldSettings
 
 Metres = Annotated[Number, Field(ge=-100, le=100)]
 Spot = tuple[Metres, Metres]
-Share = Annotated[Number, Field(ge=0, le=1)]
 Factor = Annotated[Number, Field(ge=0.2, le=5)]
 GENERATED_NAMES = (
     *("alpha", "bravo", "charlie", "delta", "echo", "foxtrot", "golf", "hotel", "india"),
@@ -88,7 +86,7 @@ class Start(Section):
     """Where the drone stands on the floor. Left out, the two keys below choose."""
     edges_from_goal: Annotated[Integer, Field(ge=0, le=100)] = 4
     """The nearest room whose landmarks are all this far from the goal, or else the farthest."""
-    spot: tuple[Share, Share] = (0.5, 0.5)
+    spot: tuple[Fraction, Fraction] = (0.5, 0.5)
     """Where in that room, along x and y, keeping 1.3 m from its walls."""
     heading_deg: Number = 0.0
     """Anticlockwise from +x."""

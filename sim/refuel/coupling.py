@@ -5,6 +5,7 @@ import math
 from ...assets.refuel.adapter import SYMMETRY
 from ...assets.refuel.nozzle import END_PLAY, LOCK_TURN_RAD, SIDE_PLAY, X_NM
 from ...core.arrays import Pose
+from ...core.level_matrix import heading_of
 from ...core.pose import inverse, nearest_symmetric, turn_z
 from ..world import World
 
@@ -23,4 +24,4 @@ def is_locked(world: World) -> bool:
     R_HM = (inverse(home) @ nearest_symmetric(X_PM, home, SYMMETRY))[:3, :3]
     x, y, z = X_PM[:3, 3]
     inside = math.hypot(x, y) < 2 * SIDE_PLAY and abs(z) < END_PLAY + 0.0005
-    return bool(inside and abs(math.atan2(R_HM[1, 0], R_HM[0, 0])) < _SHORT_OF_HOME_RAD)
+    return bool(inside and abs(heading_of(R_HM)) < _SHORT_OF_HOME_RAD)

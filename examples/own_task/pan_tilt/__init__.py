@@ -12,9 +12,9 @@ from twinyard.core.kinematics import ArmJoint, SerialArm
 from twinyard.core.messages import JointTarget, Sighting
 from twinyard.core.pose import inverse, placed, pose
 from twinyard.core.settings import Positive, Section, Triple
-from twinyard.core.taught import Taught
 from twinyard.scenarios.schema import ControllerSection, Scenario
 from twinyard.scenarios.task import Metric, Task
+from twinyard.scenarios.wiring import WiringDefaults
 from twinyard.sim.devices.arm import SimArm
 from twinyard.sim.devices.camera import SimCamera
 from twinyard.sim.lighting import lighting_of
@@ -90,8 +90,8 @@ class AimScorer:
         return {"aim_error_deg": self.error_deg}
 
 
-class PanTiltWiring:
-    period_ns, teaching_plan, model_files = PERIOD_NS, (), ()
+class PanTiltWiring(WiringDefaults):
+    period_ns = PERIOD_NS
 
     def __init__(self, scenario):
         self.scenario, self.arms = scenario, {"head": HEAD}
@@ -109,9 +109,6 @@ class PanTiltWiring:
         mount = {"link": "tilt", "X_LC_drawn": placed(rpy_deg=(-90, 0, -90)), "name": "camera"}
         camera = SimCamera(world, devices.camera, renderer=room.renderer, seed=seed, **mount)
         return SimRig(world, {"head": SimArm(world, HEAD, devices.head), "camera": camera})
-
-    def teach_in_simulation(self):
-        return Taught(made_on="simulation", joints_rad={}, images={})
 
     def stages(self, taught):
         return {"ball": BallFinder()}
