@@ -116,8 +116,8 @@ def _entries(path: Path) -> Mapping[str, Node]:
             raise InputError(f"{path}: not valid XML: {error}") from None
         words = {name: each[0] if len(each) == 1 else each for name, each in found.items()}
         return Node.of(words, replace(place, line=None)).children()
-    # OpenCV's directive and tags are not YAML's, and `rostopic echo` ends with a separator.
-    text = re.sub(rb"%YAML[: ]1\.\d|!!opencv-[\w-]+|\n---\s*\Z", b"", text)
+    # OpenCV's directive, tags and JSON comments are not YAML's, and `rostopic echo` ends in `---`.
+    text = re.sub(rb"%YAML[: ]1\.\d|!!opencv-[\w-]+|(?m:^[ \t]*//.*)|\n---\s*\Z", b"", text)
     root = parse_yaml(text, place)
     return root.value if isinstance(root.value, dict) else {}
 

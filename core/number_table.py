@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from array import array
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -20,6 +21,7 @@ MAX_BYTES = 500_000_000
 _SEPARATORS = "\t;,| "
 _SHEET_ERROR = re.compile(r"\s*#(N/A|[A-Z/0]+[!?]|#+[\t;,|])")  # Such as #REF!, and no comment.
 _SAMPLED_LINES = 200
+_SUBSECONDS = {"m": 1, "u": 2, "\N{MICRO SIGN}": 2, "n": 3}
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class NumberTable:
     names: tuple[str, ...]  # Of the columns, in lower case; empty without a header.
     values: Array  # NaN where a cell holds no number.
     lines: NDArray[np.int64]  # Of each row.
+    preamble: tuple[str, ...]  # The last lines above the rows.
+    separator: str
 
     def index(self, column: str) -> int:
         """Of a column that is given by its name, or by its number from 0."""
@@ -44,8 +48,11 @@ class NumberTable:
     def columns(self, indices: Sequence[int]) -> Array:
         values: Array = self.values[:, list(indices)]
         for row, place in np.argwhere(~np.isfinite(values))[:1]:
-            column = self.names[indices[place]] if self.names else indices[place]
-            raise InputError(f"{self.path}:{self.lines[row]}: column {column} holds no number")
+            index, line = indices[place], self.lines[row]
+            text = next((text for number, text in _lines(self.path) if number == line), "")
+            cell = "".join(_cells(text, self.separator)[index : index + 1]).strip()
+            cause = f"column {self.names[index] if self.names else index} holds no number"
+            raise InputError(f"{self.path}:{line}: {cause}, but {cell[:40]!r}")
         return values
 
     def times_s(self, index: int) -> Array:
@@ -53,19 +60,22 @@ class NumberTable:
         times = self.columns([index])[:, 0]
         name = self.names[index].strip("]) ") if self.names else ""
         named = {
-            f"{mark}{unit}s": 1e3**-power for power, unit in enumerate("mun", 1) for mark in "_[("
+            f"{mark}{unit}s": 1e3**-power for unit, power in _SUBSECONDS.items() for mark in "_[( "
         }
         # Seconds since 1970 have ten digits.
         scale = named.get(name[-3:]) or 1e3 ** -max(0, (len(f"{abs(times[0]):.0f}") - 9) // 3)
-        for row in np.flatnonzero(np.diff(times) < 0)[:1]:
+        return self.in_order(times) * scale
+
+    def in_order(self, times: Array) -> Array:
+        for row in np.flatnonzero(times[1:] < times[:-1])[:1]:
             raise InputError(f"{self.path}:{self.lines[row + 1]}: the time goes backwards")
-        return times * scale
+        return times
 
 
 def read_table(path: Path) -> NumberTable:
     """Skips titles, comments and empty rows. A header is a line of as many words as columns."""
     try:
-        if not path.is_file() or path.stat().st_size > MAX_BYTES:
+        if path.stat().st_size > MAX_BYTES or not path.is_file():
             raise InputError(f"{path}: is not a file of at most {MAX_BYTES:,} bytes")
         sample = [text for _, text in islice(_lines(path), _SAMPLED_LINES)]
         if any("\0" in text for text in sample):
@@ -97,7 +107,8 @@ def _cells(text: str, separator: str) -> list[str]:
 
 def _number(cell: str) -> float:
     try:
-        return float(cell.replace(",", "."))  # A comma that is left is a decimal one.
+        # A comma that is left is a decimal one.
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return math.nan
 
@@ -108,25 +119,52 @@ def _share_of_numbers(sample: Sequence[str], separator: str) -> float:
 
 
 def _parsed(path: Path, separator: str) -> NumberTable:
-    values, lines, above, width = array("d"), array("q"), list[list[str]](), 0
+    values, lines, above = array("d"), array("q"), deque[str](maxlen=_SAMPLED_LINES)
+    names: tuple[str, ...] = ()
+    marks: dict[str, str] = {}  # The first number with a point, and with a comma.
+    width = 0
     for number, text in _lines(path):
         is_comment = text.lstrip().startswith("#") and not _SHEET_ERROR.match(text)
-        cells = _cells(text.lstrip("#% ") if is_comment else text, separator)
+        cells = [] if is_comment else _cells(text, separator)
         row = list(map(_number, cells))
-        if not width and (is_comment or len(row) < 2 or 2 * sum(map(math.isnan, row)) >= len(row)):
-            above.append(cells)
+        if not width and (len(row) < 2 or 2 * sum(map(math.isnan, row)) >= len(row)):
+            above.append(text.lstrip("#% ") if is_comment else text)
             continue
         if is_comment:
             continue
-        width = width or len(row)
-        if len(row) != width:
-            raise InputError(f"{path}:{number}: has {len(row)} columns, not {width} as those above")
-        values.extend(row)
+        # Spreadsheets end a row with a separator for each empty cell.
+        room = len(row) if separator == " " else max(len(row), text.count(separator) + 1)
+        if not width:
+            names = _header([_cells(each, separator) for each in above], len(row), room)
+            width = len(names) or len(row)
+        if not len(row) <= width <= room:
+            cause = f"has {len(row)} columns, not {width} as those above"
+            raise InputError(f"{path}:{number}: {cause}")
+        _note_marks(marks, cells, row, number)
+        if len(marks) > 1:
+            raise InputError(
+                f"{path}: has both {marks['.']} and {marks[',']}; "
+                "save it with one decimal mark, and no separator of thousands"
+            )
+        values.extend(row + [math.nan] * (width - len(row)))
         lines.append(number)
     if not width:
         raise InputError(f"{path}: holds no rows of numbers")
-    # Of several, the last with the fewest repeats, since a row of units has many.
-    fitting = [cells for cells in reversed(above) if len(cells) == width]
+    table = np.frombuffer(values).reshape(-1, width)
+    return NumberTable(path, names, table, np.array(lines), tuple(above), separator)
+
+
+def _header(above: Sequence[list[str]], fewest: int, most: int) -> tuple[str, ...]:
+    """Of several lines that fit, the last with the fewest repeats, as a row of units has many."""
+    fitting = [cells for cells in reversed(above) if fewest <= len(cells) <= most]
     header = max(fitting, key=lambda cells: len(set(cells)), default=list[str]())
-    names = tuple(cell.strip().lower() for cell in header)
-    return NumberTable(path, names, np.frombuffer(values).reshape(-1, width), np.array(lines))
+    return tuple(cell.strip().lower() for cell in header)
+
+
+def _note_marks(marks: dict[str, str], cells: list[str], row: list[float], line: int) -> None:
+    text = "".join(cells)
+    for mark in ".,":
+        if mark not in marks and mark in text:
+            for cell, value in zip(cells, row, strict=True):
+                if mark in cell and not math.isnan(value):
+                    marks.setdefault(mark, f"{cell.strip()[:40]} on line {line}")

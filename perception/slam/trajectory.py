@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...core.arrays import Array, Pose
 from ...core.errors import InputError
-from ...core.number_table import read_table
 from ...core.pose import pose, transform
+from ..pose_table import read_poses
 
 TUM_COLUMNS = ("timestamp", "tx", "ty", "tz", "qx", "qy", "qz", "qw")
 
@@ -76,21 +76,8 @@ def associate(a_s: Array, b_s: Array, within_s: float) -> tuple[NDArray[np.intp]
 
 
 def read_tum(path: Path) -> Trajectory:
-    """Columns go by their names if the header has all of TUM's, and otherwise by its order."""
-    table = read_table(path)
-    if set(TUM_COLUMNS) <= set(table.names):
-        order = [table.index(name) for name in TUM_COLUMNS]
-    elif table.values.shape[1] == len(TUM_COLUMNS):
-        order = list(range(len(TUM_COLUMNS)))
-    else:
-        raise InputError(
-            f"{path}:{table.lines[0]}: has {table.values.shape[1]} columns, "
-            f"but a TUM trajectory has {len(TUM_COLUMNS)}: {' '.join(TUM_COLUMNS)}"
-        )
-    positions, quaternions = np.hsplit(table.columns(order[1:]), [3])
-    for row in np.flatnonzero(np.abs(np.hypot.reduce(quaternions, axis=1) - 1) > 0.02)[:1]:
-        raise InputError(f"{path}:{table.lines[row]}: qx qy qz qw is not a unit quaternion")
-    return Trajectory.of(table.times_s(order[0]), positions, quaternions)
+    """Columns go by their names if a header has them all, and otherwise by TUM's order."""
+    return Trajectory.of(*read_poses(path, fixed_order=True))
 
 
 def tum_text(trajectory: Trajectory) -> str:

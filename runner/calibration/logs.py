@@ -1,5 +1,6 @@
 """Reads a run's recording, or a table, as the log that a twin is fitted to."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -20,7 +21,7 @@ from ..recording.reader import Recording
 
 MAX_DURATION_S = 6 * 3600
 TIME = "time_s"
-_TIME_HEADERS = ("time_s", "time_ms", "time_us", "time_ns", "time", "t", "timestamp")
+_TIME_HEADER = re.compile(r"(t|time|timestamp)([ _\[(]+[mu\N{MICRO SIGN}n]?s[\])]?)?")
 _COMMANDS: dict[str, type[Command]] = {
     "arm": messages.JointTarget,
     "autopilot": messages.AttitudeTarget,
@@ -62,7 +63,7 @@ def _tabled(table: NumberTable, task: Task, columns: Sequence[str], rate_hz: flo
         )
         if name.partition(".")[0] in (*task.devices, *task.bodies) and "." in name:
             numbered.setdefault(name, []).append((int(axis), index))
-        elif header in _TIME_HEADERS:
+        elif _TIME_HEADER.fullmatch(header):
             chosen.setdefault(TIME, [index])
     for name, pairs in numbered.items():
         axes, indices = zip(*sorted(pairs), strict=True)

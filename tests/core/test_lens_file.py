@@ -17,6 +17,7 @@ def by_opencv(path, terms):
     storage = cv2.FileStorage(str(path), cv2.FILE_STORAGE_WRITE)
     storage.write("image_width", 640)
     storage.write("image_height", 480)
+    storage.writeComment("flags: +fix_k4 +fix_k5")
     storage.write("cameraMatrix", LENS.matrix)
     storage.write("dist_coeffs", np.array([terms]))
     storage.release()

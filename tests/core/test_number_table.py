@@ -26,6 +26,7 @@ def table(tmp_path, text):
         "Flight 3, 2 May\n,,\n" + CLEAN.replace("\n", ",\n\n") + ",,\n",
         '"t","x","y"\n"0,5","1,25","-3"\n"1,5","0,002","4"',
         CLEAN.replace("y\n", "y\ns,m,m\n"),
+        CLEAN.replace("-3", "\N{MINUS SIGN}3"),
         "sep=;\n" + CLEAN.replace(",", ";"),
     ],
 )
@@ -39,7 +40,10 @@ def test_a_table_reads_alike_however_it_was_saved(tmp_path, text):
     ("text", "message"),
     [
         (CLEAN + "2,3\n", "log.csv:4: has 2 columns"),
-        (CLEAN + "2,n/a,1\n", "log.csv:4: column x holds no number"),
+        (CLEAN + "2,n/a,1\n", "log.csv:4: column x holds no number, but 'n/a'"),
+        (CLEAN + "2,1,\n", "log.csv:4: column y holds no number, but ''"),
+        (CLEAN + '2,"1,015",1\n', "both 0.5 on line 2 and 1,015 on line 4"),
+        ("t;x;y\n0;999,5;0\n1;1.015;0\n", "both 1.015 on line 3 and 999,5 on line 2"),
         (CLEAN + "#REF!,1,1\n", "log.csv:4: column t holds no number"),
         (CLEAN + "1,1,1\n", "log.csv:4: the time goes backwards"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -59,6 +63,22 @@ def test_times_since_1970_come_in_any_unit(tmp_path, header, scale):
     times = np.array([1.7e9, 1.7e9 + 2])
     text = f"{header},x\n" + "".join(f"{each * scale:.0f},0\n" for each in times)
     assert table(tmp_path, text).times_s(0) == pytest.approx(times, abs=1e-3)
+
+
+@pytest.mark.parametrize("notes", [("", ""), ("", "a gust"), ("start, 2.5.2024", "")])
+def test_a_last_column_of_remarks_keeps_the_header(tmp_path, notes):
+    read = table(tmp_path, "t;x;y;note\n0,5;1;2;{}\n1,5;3;4;{}\n".format(*notes))
+    assert read.columns([read.index("t"), read.index("y")]).tolist() == [[0.5, 2], [1.5, 4]]
+
+
+@pytest.mark.parametrize("header", ["time_ms", "Time (ms)", "time ms"])
+def test_a_header_gives_the_unit_of_time(tmp_path, header):
+    assert table(tmp_path, f"{header},x\n0,1\n250,1\n").times_s(0).tolist() == [0, 0.25]
+
+
+def test_a_missing_file_is_called_so(tmp_path):
+    with pytest.raises(InputError, match="No such file"):
+        read_table(tmp_path / "log.csv")
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)

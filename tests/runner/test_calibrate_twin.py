@@ -43,7 +43,7 @@ def test_a_table_of_commands_and_readings_serves_as_well(turned, tmp_path):
     ]
     times, wanted = np.transpose(rows)
     table = np.column_stack([times, wanted, np.interp(times, *np.transpose(readings))])
-    header = "Time;arm.command.position_rad;Encoder"
+    header = "Time (s);arm.command.position_rad;Encoder"
     np.savetxt(path := tmp_path / "log.csv", table, delimiter=";", header=header, comments="")
     columns = ["arm.position_rad=encoder"]
     result = calibrate_twin("turntable", [path], [LAG], horizon_s=0.3, columns=columns)
