@@ -27,6 +27,7 @@ class ReplayResult:
     run: Path
     passed: bool
     periods: int  # Replayed, the one that differs included.
+    cut_short: bool  # The recording breaks off, as when its run was killed.
     frames: int  # Put through perception again.
     difference: Difference | None  # The first command, state or request that differs.
     perception_difference: Difference | None  # The first result of a stage that does.
@@ -70,6 +71,7 @@ def replay(
         run=recording.folder,
         passed=difference is None,
         periods=periods,
+        cut_short=not recording.finished,
         frames=stages.frames,
         difference=difference,
         perception_difference=stages.difference,

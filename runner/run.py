@@ -11,6 +11,7 @@ from ..core.clock import to_s
 from ..core.errors import DeviceError
 from ..core.interfaces import Learner, Tick
 from ..core.taught_folder import save_taught
+from ..core.whole_file import write_whole
 from ..perception.model_source import Models
 from ..scenarios.loader import Template, load
 from ..scenarios.schema import Scenario
@@ -88,6 +89,8 @@ class Run:
         self._recorder: Recorder | None = None
         self.episode = self._start(template.draw(seed, self.drawn), assemble)
         with ExitStack() as on_failure:
+            if out is not None:
+                on_failure.callback(run_folder.release, out)
             on_failure.callback(self.close)
             self._models = model_hashes(self.episode.wiring.model_files)
             models = getattr(self.episode.wiring, "models", None)
@@ -103,8 +106,7 @@ class Run:
         with ExitStack() as on_failure:
             if self.folder is not None:
                 run_folder.claim(self.folder, scenario)
-                # A run that never began leaves its folder free for the next try.
-                on_failure.callback((self.folder / run_folder.SCENARIO).unlink)
+                on_failure.callback(run_folder.release, self.folder)
             episode = Episode(self.template.task, scenario, assemble)
             on_failure.pop_all()
         return episode
@@ -173,9 +175,9 @@ class Run:
         if self.folder is not None:
             if isinstance(episode.controller, Learner):
                 for name, text in episode.controller.files().items():
-                    run_folder.write_whole(self.folder / name, text)
+                    write_whole(self.folder / name, text)
             text = summary.model_dump_json(indent=2) + "\n"
-            run_folder.write_whole(self.folder / run_folder.SUMMARY, text)
+            write_whole(self.folder / run_folder.SUMMARY, text)
         return summary
 
     def close(self) -> None:

@@ -1,14 +1,15 @@
 """Claims a run's folder and writes its small files. Nothing is ever overwritten."""
 
 import itertools
-import os
 import re
+import shutil
 import time
 from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.yaml_file import to_yaml
 from ..scenarios.schema import Scenario
+from .recording.layout import FILE_NAME
 
 RUNS = Path("runs")
 SCENARIO = "scenario.yaml"
@@ -46,35 +47,20 @@ def claim(folder: Path, scenario: Scenario) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise taken
-        with (folder / SCENARIO).open("x", encoding="utf-8") as file:
-            file.write(scenario_text(scenario))
+        (folder / SCENARIO).touch(exist_ok=False)
+        try:
+            (folder / SCENARIO).write_text(scenario_text(scenario), encoding="utf-8")
+        except BaseException:
+            release(folder)
+            raise
     except FileExistsError:
         raise taken from None
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
 
 
-def refuse_existing(path: Path) -> None:
-    """Before long work whose result goes there."""
-    if os.path.lexists(path):
-        raise InputError(f"{path}: exists, and is never overwritten; choose another --out")
-
-
-def write_new(path: Path, text: str) -> None:
-    refuse_existing(path)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
-    write_whole(path, text)
-
-
-def write_whole(path: Path, content: str | bytes) -> None:
-    """A reader finds the whole file or none."""
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
-        partial.replace(path)
-    except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+def release(folder: Path) -> None:
+    """A run that never began leaves the folder that it claimed free for the next try."""
+    shutil.rmtree(folder / TAUGHT, ignore_errors=True)
+    for name in (FILE_NAME, SCENARIO):
+        (folder / name).unlink(missing_ok=True)

@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
+from contextlib import ExitStack
 from pathlib import Path
 
 from ..core.clock import NS_PER_S, to_s
 from ..core.errors import InputError
 from ..core.navigation_messages import Localisation
+from ..core.whole_file import refuse_existing, write_new
 from ..perception.slam.trajectory import Trajectory, tum_text
 from .recording import layout
 from .recording.reader import Recording
-from .run_folder import refuse_existing, write_new
 
 
 def trajectories_of(run: str | Path) -> dict[str, Trajectory]:
@@ -38,6 +39,9 @@ def export_trajectories(run: str | Path, out: str | Path | None = None) -> list[
         raise InputError(f"{run}: holds neither a SLAM stage's poses nor the simulator's truth")
     for path in files:
         refuse_existing(path)
-    for path, trajectory in files.items():
-        write_new(path, tum_text(trajectory))
+    with ExitStack() as on_failure:  # All or none, or the next try would be refused.
+        for path, trajectory in files.items():
+            write_new(path, tum_text(trajectory))
+            on_failure.callback(path.unlink)
+        on_failure.pop_all()
     return list(files)

@@ -178,6 +178,10 @@ def new_folder(path: Path) -> Iterator[Path]:
             folder = Path(scratch, "unfinished")
             folder.mkdir()
             yield folder
+            if target.exists() and any(each != folder.parent for each in target.iterdir()):
+                # Hours of work may lie in it.
+                kept = folder.rename(beside / folder.parent.name.lstrip("."))
+                raise InputError(f"{path}: was filled meanwhile, so this result is in {kept}")
             if beside == target:
                 for item in list(folder.iterdir()):
                     item.rename(target / item.name)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from ..core.errors import InputError
 from ..core.field_types import FieldType
+from ..core.whole_file import refuse_existing, write_new, write_whole
 from ..core.yaml_file import Node, to_yaml
 from .json_schema import scenario_schema
 from .layers import VERSION, is_distribution
@@ -28,16 +28,10 @@ def write_starter(scenario: str, file: Path) -> Path:
     """Create `file`, and beside it a JSON Schema for editors unless it is there. Returns that."""
     template = load(scenario)
     schema_file = file.parent / f"{template.task.name}.schema.json"
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("x", encoding="utf-8") as stream:
-            stream.write(_starter(template, file, schema_file))
-        if not os.path.lexists(schema_file):
-            schema_file.write_text(json.dumps(scenario_schema(template.task), indent=1) + "\n")
-    except FileExistsError as error:
-        raise InputError(f"{error.filename}: exists already, and is left as it is") from None
-    except OSError as error:
-        raise InputError(f"{file}: cannot be written: {error.strerror}") from None
+    refuse_existing(file)
+    if not os.path.lexists(schema_file):
+        write_whole(schema_file, json.dumps(scenario_schema(template.task), indent=1) + "\n")
+    write_new(file, _starter(template, file, schema_file))
     return schema_file
 
 

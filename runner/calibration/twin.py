@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError
+from ...core.whole_file import refuse_existing, write_new
 from ...core.yaml_file import to_yaml
 from ...scenarios.fitting import Predictor
 from ...scenarios.loader import Template, load
-from ..run_folder import refuse_existing, write_new
 from .logs import read_log
 from .parameters import fittable, with_values
 from .solver import Fitted, fit_parameters

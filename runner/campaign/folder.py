@@ -10,8 +10,9 @@ from typing import Self
 from pydantic import ValidationError
 
 from ...core.errors import InputError
+from ...core.whole_file import PARTIAL, write_whole
 from ...core.yaml_file import to_yaml
-from ..run_folder import SCENARIO, SUMMARY, write_whole
+from ..run_folder import SCENARIO, SUMMARY
 from ..verdict import Summary
 from .plan import VERSION, Plan, differences
 
@@ -96,7 +97,7 @@ def claimed(folder: Path, plan: Plan) -> Iterator[Campaign]:
 
 def _check_is_free(folder: Path) -> None:
     names = {path.name for path in folder.iterdir()} if folder.exists() else set()
-    if PLAN not in names and names - {_LOCK, f"{PLAN}.partial"}:
+    if PLAN not in names and any(name != _LOCK and not name.endswith(PARTIAL) for name in names):
         raise InputError(f"{folder}: is neither empty nor a campaign's folder; name another")
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.randomness import stream
+from ...core.whole_file import write_whole
 from ...core.yaml_file import to_yaml
 from ...scenarios.loader import Template
-from ..run_folder import write_whole
 from .crew import Order
 from .results import WorstCase
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from ...core.errors import InputError
+from ...core.whole_file import whole_file
 from ..verdict import Summary
 from .explanation import Suspect, suspects
 from .folder import TABLE, WORST, Campaign, StoredRun
@@ -225,12 +225,11 @@ def _compare(passes: dict[tuple[int, int], bool], variant: int, seeds: range) ->
 
 def write_table(campaign: Campaign, metrics: list[str]) -> None:
     """It holds no wall-clock time, so the same campaign gives the same bytes."""
-    path = campaign.folder / TABLE
-    try:
-        with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(map(_cell, row) for row in _rows(campaign, metrics))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+    with (
+        whole_file(campaign.folder / TABLE, replace=True) as partial,
+        partial.open("w", encoding="utf-8", newline="") as file,
+    ):
+        csv.writer(file).writerows(map(_cell, row) for row in _rows(campaign, metrics))
 
 
 def _rows(campaign: Campaign, metrics: list[str]) -> Iterator[list[Any]]:

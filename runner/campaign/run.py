@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.errors import InputError
+from ...core.whole_file import write_whole
 from ...scenarios.loader import Template
-from ..run_folder import RUNS, SUMMARY, write_whole
+from ..run_folder import RUNS, SUMMARY
 from ..verdict import Summary, judge
 from .crew import Brief, Order, Reply
 from .dispatch import Backend, dask_backend, dispatch, local_backend

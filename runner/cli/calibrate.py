@@ -44,8 +44,8 @@ def camera(
 ) -> None:
     """Measure a lens from photographs of a board, and write it as a ROS calibration file."""
     from ...core.lens_file import ros_text
+    from ...core.whole_file import refuse_existing, write_new
     from ...perception.calibration.camera import calibrate_camera
-    from ..run_folder import refuse_existing, write_new
 
     if out:
         refuse_existing(out)
@@ -103,9 +103,9 @@ def hand_eye(
     """Find a camera's pose on a hand, and their clocks' offset, from two pose logs."""
     from pydantic_core import to_json
 
+    from ...core.whole_file import refuse_existing, write_new
     from ...perception.calibration.hand_eye import calibrate_hand_eye
     from ...perception.calibration.pose_log import read_pose_log
-    from ..run_folder import refuse_existing, write_new
 
     if out:
         refuse_existing(out)

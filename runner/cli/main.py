@@ -1,16 +1,17 @@
 """The `twinyard` program. Command modules import heavy libraries only inside their commands."""
 
+import errno
 import os
 import signal
 import sys
 import time
 from importlib import import_module
 from types import FrameType
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
-from ...core.errors import TwinyardError
+from ...core.errors import InputError, TwinyardError
 from ..threads import THREAD_VARIABLES
 from .output import divert_native_output
 
@@ -85,7 +86,28 @@ def main() -> None:
     divert_native_output()
     _interrupt_on_signals()
     try:
+        _check_arguments()
         build_app()(prog_name="twinyard")
     except TwinyardError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(error.exit_status)
+        _exit_with(str(error), error.exit_status)
+    except OSError as error:
+        if error.filename is not None:
+            _exit_with(f"{error.filename}: {error.strerror}", InputError.exit_status)
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        sys.stdout = sys.stderr  # Or what is left in its buffer fails again at the exit.
+        _exit_with(f"the output or a temporary file: {error.strerror}", InputError.exit_status)
+
+
+def _check_arguments() -> None:
+    """Paths go into JSON and YAML files, which hold only Unicode."""
+    for argument in sys.argv[1:]:
+        try:
+            argument.encode()
+        except UnicodeEncodeError:
+            raise InputError(f"{os.fsencode(argument)!r} is not UTF-8; rename it") from None
+
+
+def _exit_with(message: str, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

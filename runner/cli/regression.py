@@ -99,6 +99,8 @@ def replay(
         )
         verdict = "SAME" if result.passed else "DIFFERS"
         print(f"{verdict}  {run}: {result.periods} periods replayed, {seen}")
+        if result.cut_short:
+            print("    the recording breaks off: its run was killed, or the file is not whole")
         for difference in filter(None, (result.perception_difference, result.difference)):
             print(f"    {difference.describe(('recorded', 'today'))}")
         if result.difference and result.rounding_from_s is not None:

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from ...core.clock import to_s
 from ...core.errors import DeviceError, InputError
 from ...core.interfaces import Tick
+from ...core.whole_file import write_new, write_whole
 from ...core.yaml_file import to_yaml
 from ...scenarios.events import Events, SetEvent, with_parameter
 from ...scenarios.loader import Template, load
@@ -191,15 +192,9 @@ class Session:
             raise InputError(f"{name!r} is no plain file name, such as my-run.yaml")
         path = Path(name if name.lower().endswith((".yaml", ".yml")) else f"{name}.yaml").absolute()
         text = to_yaml(self.scenario().model_dump(mode="json", by_alias=True))
-        try:
-            with path.open("x", encoding="utf-8") as file:
-                file.write(
-                    "# Saved from the GUI. `events` and `faults` repeat what was done.\n" + text
-                )
-        except FileExistsError:
-            raise InputError(f"{path} exists already; choose another name") from None
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+        write_new(
+            path, "# Saved from the GUI. `events` and `faults` repeat what was done.\n" + text
+        )
         return path
 
     def _require_running(self) -> None:
@@ -216,7 +211,7 @@ class Session:
         assert self.run.folder is not None
         if (scenario := self.scenario()) != self.episode.scenario:
             text = run_folder.scenario_text(scenario)
-            run_folder.write_whole(self.run.folder / run_folder.SCENARIO, text)
+            write_whole(self.run.folder / run_folder.SCENARIO, text)
 
     def _finish(self) -> Summary:
         self._store_interventions()

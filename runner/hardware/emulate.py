@@ -23,12 +23,12 @@ from ...core.interfaces import Decision, Tick
 from ...core.messages import Message
 from ...core.taught_folder import save_taught
 from ...core.typed_file import suggestion
+from ...core.whole_file import write_whole
 from ...core.yaml_file import to_yaml
 from ...hw_bridge.emulator import Emulator, Network, Station
 from ...hw_bridge.rig_file import VERSION, RigFile, emulated_driver
 from ...scenarios.loader import Template
 from ...sim.faults import FaultyRig
-from ..run_folder import write_whole
 from ..verdict import judge, plain_metrics
 
 HEADER = "# Written by `twinyard emulate`, which may replace it. Its ports die with the emulator.\n"

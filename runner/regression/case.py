@@ -9,13 +9,13 @@ from ...core.clock import to_s
 from ...core.errors import InputError
 from ...core.interfaces import Controller, Tick
 from ...core.typed_file import suggestion
+from ...core.whole_file import write_whole
 from ...scenarios.loader import Template
 from ...scenarios.regress import RegressSection
 from ...scenarios.task import Task
 from ..events import EventPlayer
 from ..recording.reader import Series
 from ..run import Run, RunInterrupted
-from ..run_folder import write_whole
 from ..verdict import Summary, failure_of
 from .comparison import Comparison, Difference, Gap, compare_trajectories, located
 from .inputs import InputLog, decoded

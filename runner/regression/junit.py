@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from ...core.errors import InputError
-from ..run_folder import write_whole
+from ...core.whole_file import write_whole
 from .suite import SuiteResult, report
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -16,6 +16,8 @@ def check_junit_path(path: Path) -> None:
     """Before the runs: `--junit a.yaml b.yaml` is an easy slip, and would cost a scenario."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: is a folder or a device, and is not replaced")
         if path.exists():
             with path.open("rb") as file:
                 start = file.read(1000)

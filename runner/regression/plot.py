@@ -12,9 +12,8 @@ from matplotlib.lines import Line2D
 
 from ...core.arrays import Array
 from ...core.clock import NS_PER_S, to_s
-from ...core.errors import InputError
+from ...core.whole_file import write_whole
 from ..recording.reader import Series
-from ..run_folder import write_whole
 from . import tube
 from .comparison import Comparison, PhasePair
 from .trajectory import ROTATION, Trajectory
@@ -61,10 +60,6 @@ def overlay(
     figure.suptitle(title)
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=100)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{path.parent}: cannot be written: {error.strerror}") from None
     write_whole(path, picture.getvalue())
 
 

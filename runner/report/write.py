@@ -2,12 +2,11 @@
 
 import itertools
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.errors import InputError
+from ...core.whole_file import whole_file
 from ..campaign.folder import PLAN, Campaign
 from ..recording.layout import FILE_NAME
 from ..recording.reader import Recording
@@ -38,9 +37,9 @@ def write_report(
     if recording and written.video:
         from .video import write_video
 
-        with _whole(written.video, force) as partial:
+        with whole_file(written.video, replace=force) as partial:
             write_video(recording, partial)
-    with _whole(written.page, force) as partial:
+    with whole_file(written.page, replace=force) as partial:
         partial.write_text(page, encoding="utf-8", errors="replace")
     return written
 
@@ -55,27 +54,6 @@ def _choose(folder: Path, out: str | Path | None, video: bool, force: bool) -> W
         if force or not taken:
             break
         if out is not None:
-            raise _exists(taken[0])
+            cause = "exists; choose another --out, or replace it with --force"
+            raise InputError(f"{taken[0]}: {cause}")
     return written
-
-
-def _exists(path: Path) -> InputError:
-    return InputError(f"{path}: exists; choose another --out, or replace it with --force")
-
-
-@contextmanager
-def _whole(path: Path, force: bool) -> Iterator[Path]:
-    """Gives a name to write to. The file appears complete, or not at all."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.touch()
-        try:
-            yield partial
-            if not force and os.path.lexists(path):  # It came while this one was being made.
-                raise _exists(path)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None

@@ -4,6 +4,7 @@ import resource
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from mcap.exceptions import EndOfFile
@@ -139,3 +140,18 @@ def test_a_disk_that_fills_gives_a_clear_error_and_keeps_what_fitted(twinyard, t
     assert "run.mcap: cannot be written" in result.stderr
     assert "Traceback" not in result.stderr
     assert len(list(Recording(tmp_path / "a").ticks())) > 20
+
+
+def test_an_output_that_is_full_is_named(twinyard):
+    with Path("/dev/full").open("w") as full:
+        result = twinyard("list", capture_output=False, stdout=full, stderr=subprocess.PIPE)
+    assert result.returncode == 2
+    assert result.stderr == "error: the output or a temporary file: No space left on device\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("x" * 300, "File name too long"), (os.fsdecode(b"caf\xe9"), "not UTF-8")]
+)
+def test_a_path_that_cannot_be_used_is_named(twinyard, path, cause):
+    result = twinyard("replay", path)
+    assert result.returncode == 2 and cause in result.stderr and "Traceback" not in result.stderr

@@ -77,6 +77,7 @@ def test_a_killed_run_replays_as_far_as_it_goes_and_compares_as_cut_short(runs, 
     data = (cut / "run.mcap").read_bytes()
     (cut / "run.mcap").write_bytes(data[: len(data) // 2])
     assert 0 < replay(cut).periods < replay(runs / "plain").periods
+    assert replay(cut).cut_short and not replay(runs / "plain").cut_short
     assert "killed" in [each.actual for each in compare(runs / "plain", cut).differences]
 
 
