@@ -215,6 +215,17 @@ def lowest_bit(call: _Call, number: Any) -> Any:
     return call.builder.cttz(number[0], cgutils.true_bit)
 
 
+def _swap(step: int) -> _Emitter:
+    def emit(call: _Call, lanes: Any) -> Any:
+        return call.shuffle(lanes[0], [lane ^ step for lane in range(LANES)])
+
+    return _returns(_common)(emit)
+
+
+# Each pixel of a block gets its neighbour's value: across, and down.
+swapped, swapped_rows = _swap(1), _swap(4)
+
+
 @_returns(types.float32)
 def largest(call: _Call, floats: Any) -> Any:
     vector = floats[0]

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .compiling import Buffer, inlined, scratch
-from .lanes import LANES, Lanes, bits, fma, load, most, spread, store, where
+from .lanes import LANES, Lanes, bits, fma, load, most, spread, store, swapped, swapped_rows, where
 from .rays import block_rays
 from .scene import NORMAL, TEXTURE, UV, Surfaces
 from .triangles import EDGE_1, EDGE_2, ITEM, PLANE, SOURCE, WEIGHT_1, WEIGHT_2
-from .vectors import Vector, clamp, dot, times, vector_at
-from .visibility import EIGHT_ROOKS, Fragments
+from .vectors import Vector, clamp, dot, plus_times, store_vector, times, vector_at
+from .visibility import EIGHT_ROOKS, WHOLE, Fragments
 
 STRIP = 16  # Blocks that are shaded together; their patches stay in the fastest cache.
 
@@ -22,13 +22,15 @@ FLAT_NORMAL = 7  # The triangle's plane, in the camera's frame.
 TEXTURE_PLACE = 10  # u, v, and the square of the texels that a pixel spans.
 TEXEL = 13
 LIT = 16
-_ROWS = 17
+AMBIENT, SUNLIGHT = 17, 20  # What the material returns of each, before texture and shadow.
+_ROWS = 23
 _NO_ITEM = 2**32 - 1
 
 
 class Patches(NamedTuple):
     lanes: Buffer  # (n, row, 16)
     items: Buffer
+    leaders: Buffer  # The patch that holds its normals: itself, or one before it on the same plane.
     mips: Buffer  # The fractional mip level of each textured patch.
     ends: Buffer  # For each block of the strip, the patch past its last.
     # Look-ups in textures or the shadow map, which one loop addresses and the next reads.
@@ -42,6 +44,7 @@ def empty_patches() -> Patches:
     return Patches(
         scratch("patches", (limit, _ROWS, LANES)),
         scratch("patch items", (limit,), np.uint32),
+        scratch("patch leaders", (limit,), np.uint32),
         scratch("patch mips", (limit,)),
         scratch("patch ends", (STRIP,), np.uint32),
         scratch("lookup patches", (2 * limit,), np.uint32),
@@ -90,6 +93,122 @@ def _put(vector: Vector, patch: Buffer, row: int, kept: Lanes) -> None:
 
 
 @inlined
+def _is_flat(corners: Buffer) -> bool:
+    first = vector_at(corners[0], NORMAL)
+    return vector_at(corners[1], NORMAL) == first and vector_at(corners[2], NORMAL) == first
+
+
+@inlined
+def _gradient(triangle: Buffer, corners: Buffer, column: int) -> Vector:
+    """Times a point of the triangle, how far that column's value is from its first corner's."""
+    second = spread((corners[1, column] - corners[0, column]) * triangle[WEIGHT_1])
+    third = spread((corners[2, column] - corners[0, column]) * triangle[WEIGHT_2])
+    along_second = times(vector_at(triangle, EDGE_1), second)
+    return plus_times(along_second, vector_at(triangle, EDGE_2), third)
+
+
+@inlined
+def _texels_apart(x: Lanes, y: Lanes, other_x: Lanes, other_y: Lanes) -> Lanes:
+    return fma(other_x - x, other_x - x, (other_y - y) * (other_y - y))
+
+
+@inlined
+def _fill_plane(
+    blocks: Buffer,
+    first: int,
+    triangle: Buffer,
+    corners: Buffer,
+    item: int,
+    surfaces: Surfaces,
+    patches: Patches,
+) -> None:
+    """Fills the patches of blocks that one flat triangle covers, as floors and walls mostly do.
+
+    They share their normals, and each pixel's footprint is the way to its neighbours.
+    """
+    lanes, plane, texture = (
+        patches.lanes,
+        vector_at(triangle, PLANE),
+        surfaces.materials[item, TEXTURE],
+    )
+    store_vector(vector_at(corners[0], NORMAL), lanes, first, SMOOTH_NORMAL)
+    store_vector(plane, lanes, first, FLAT_NORMAL)
+    per_u, per_v = _gradient(triangle, corners, UV), _gradient(triangle, corners, UV + 1)
+    for column in range(len(blocks)):
+        n = np.uint32(first + column)
+        patches.items[n], patches.leaders[n] = item, first
+        ray = block_rays(blocks[column], np.float32(0), np.float32(0))
+        point = times(ray, 1.0 / dot(plane, ray))
+        store(1.0, lanes, n, SHARE)
+        store_vector(point, lanes, n, POINT)
+        if texture >= 0:
+            level, u, v = (
+                surfaces.mip_levels[np.uint32(texture)],
+                dot(per_u, point),
+                dot(per_v, point),
+            )
+            x, y = u * level[1], v * level[2]
+            across = _texels_apart(x, y, swapped(x), swapped(y))
+            down = _texels_apart(x, y, swapped_rows(x), swapped_rows(y))
+            place = u + corners[0, UV], v + corners[0, UV + 1], most(across, down)
+            store_vector(place, lanes, n, TEXTURE_PLACE)
+
+
+@inlined
+def _fill_block(
+    block: Buffer,
+    span: Buffer,
+    count: int,
+    antialias: bool,
+    shadowed: bool,
+    triangles: Buffer,
+    origins: Buffer,
+    fragments: Fragments,
+    surfaces: Surfaces,
+    patches: Patches,
+) -> int:
+    """Adds the patches of any block to the `count` that there are."""
+    previous, taken = np.uint32(_NO_ITEM), spread(0.0)
+    for n in range(np.uint32(span[0]), np.uint32(span[1])):
+        index = np.uint32(fragments.triangles[n])
+        triangle, item = triangles[index], np.uint32(origins[index, ITEM])
+        corners = surfaces.vertices[np.uint32(origins[index, SOURCE])]
+        share, du, dv = _covered(load(fragments.coverage, n), antialias)
+
+        # Fragments of one item that share no pixel are lit together.
+        joins = (item == previous) & (bits(taken * share > 0.0) == 0)
+        taken = where(spread(np.int32(joins)) > 0, taken, 0.0)
+        kept, taken = taken > 0.0, taken + share
+        count, previous = count + 1 - joins, item
+        last = np.uint32(count - 1)
+        patch, patches.items[last], patches.leaders[last] = patches.lanes[last], item, last
+        store(taken, patch, SHARE)
+
+        ray, plane = block_rays(block, du, dv), vector_at(triangle, PLANE)
+        distance = where(share > 0.0, 1.0 / dot(plane, ray), 0.0)
+        second = dot(vector_at(triangle, EDGE_1), ray) * triangle[WEIGHT_1] * distance
+        third = dot(vector_at(triangle, EDGE_2), ray) * triangle[WEIGHT_2] * distance
+        second, third = clamp(second, 0.0, 1.0), clamp(third, 0.0, 1.0)
+        weights = 1.0 - second - third, second, third
+        normal = (
+            _blend(corners, NORMAL, weights),
+            _blend(corners, NORMAL + 1, weights),
+            _blend(corners, NORMAL + 2, weights),
+        )
+        _put(times(ray, distance), patch, POINT, kept)
+        _put(normal, patch, SMOOTH_NORMAL, kept)
+        if shadowed:
+            _put(plane, patch, FLAT_NORMAL, kept)
+        if surfaces.materials[item, TEXTURE] >= 0:
+            level = surfaces.mip_levels[np.uint32(surfaces.materials[item, TEXTURE])]
+            across = _texture_step(triangle, corners, level, vector_at(block, 3), weights)
+            down = _texture_step(triangle, corners, level, vector_at(block, 6), weights)
+            u, v = _blend(corners, UV, weights), _blend(corners, UV + 1, weights)
+            _put((u, v, most(across, down) * distance * distance), patch, TEXTURE_PLACE, kept)
+    return count
+
+
+@inlined
 def interpolate(
     blocks: Buffer,
     spans: Buffer,
@@ -102,43 +221,34 @@ def interpolate(
     patches: Patches,
 ) -> int:
     """Fills the patches of a strip of blocks, and counts them."""
-    count = 0
-    for column in range(len(blocks)):
-        block, previous, taken = blocks[column], np.uint32(_NO_ITEM), spread(0.0)
-        for n in range(np.uint32(spans[column, 0]), np.uint32(spans[column, 1])):
-            index = np.uint32(fragments.triangles[n])
-            triangle, item = triangles[index], np.uint32(origins[index, ITEM])
-            corners = surfaces.vertices[np.uint32(origins[index, SOURCE])]
-            share, du, dv = _covered(load(fragments.coverage, n), antialias)
-
-            # Fragments of one item that share no pixel are lit together.
-            joins = (item == previous) & (bits(taken * share > 0.0) == 0)
-            taken = where(spread(np.int32(joins)) > 0, taken, 0.0)
-            kept, taken = taken > 0.0, taken + share
-            count, previous = count + 1 - joins, item
-            patch, patches.items[np.uint32(count - 1)] = patches.lanes[np.uint32(count - 1)], item
-            store(taken, patch, SHARE)
-
-            ray, plane = block_rays(block, du, dv), vector_at(triangle, PLANE)
-            distance = where(share > 0.0, 1.0 / dot(plane, ray), 0.0)
-            second = dot(vector_at(triangle, EDGE_1), ray) * triangle[WEIGHT_1] * distance
-            third = dot(vector_at(triangle, EDGE_2), ray) * triangle[WEIGHT_2] * distance
-            second, third = clamp(second, 0.0, 1.0), clamp(third, 0.0, 1.0)
-            weights = 1.0 - second - third, second, third
-            normal = (
-                _blend(corners, NORMAL, weights),
-                _blend(corners, NORMAL + 1, weights),
-                _blend(corners, NORMAL + 2, weights),
-            )
-            _put(times(ray, distance), patch, POINT, kept)
-            _put(normal, patch, SMOOTH_NORMAL, kept)
-            if shadowed:
-                _put(plane, patch, FLAT_NORMAL, kept)
-            if surfaces.materials[item, TEXTURE] >= 0:
-                level = surfaces.mip_levels[np.uint32(surfaces.materials[item, TEXTURE])]
-                across = _texture_step(triangle, corners, level, vector_at(block, 3), weights)
-                down = _texture_step(triangle, corners, level, vector_at(block, 6), weights)
-                u, v = _blend(corners, UV, weights), _blend(corners, UV + 1, weights)
-                _put((u, v, most(across, down) * distance * distance), patch, TEXTURE_PLACE, kept)
+    count = column = 0
+    while column < len(blocks):
+        end, index = column, spans[column, WHOLE]
+        if index >= 0:
+            corners = surfaces.vertices[np.uint32(origins[np.uint32(index), SOURCE])]
+            if _is_flat(corners):
+                while end < len(blocks) and spans[end, WHOLE] == index:
+                    patches.ends[end] = count + end + 1 - column
+                    end += 1
+                triangle, item = (
+                    triangles[np.uint32(index)],
+                    np.uint32(origins[np.uint32(index), ITEM]),
+                )
+                _fill_plane(blocks[column:end], count, triangle, corners, item, surfaces, patches)
+                count, column = count + end - column, end
+                continue
+        count = _fill_block(
+            blocks[column],
+            spans[column],
+            count,
+            antialias,
+            shadowed,
+            triangles,
+            origins,
+            fragments,
+            surfaces,
+            patches,
+        )
         patches.ends[column] = count
+        column += 1
     return count

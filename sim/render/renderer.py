@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from ...core.arrays import Array, Image, Pose
 from ...core.errors import InputError
 from ...core.lens import Lens
-from ...core.pose import inverse
 from .patches import empty_patches
 from .rays import BLOCK, RayGrid
 from .scene import Lighting, Scene
 from .sensor import Sensor, load_film
-from .shading import Lights, shade
+from .shading import shade
 from .shadows import NO_SHADOWS, cast_shadows
 from .triangles import facing_triangles
 from .visibility import CENTRE, EIGHT_ROOKS, find_fragments
@@ -57,9 +56,12 @@ class Renderer:
     ) -> Picture:
         """`node_poses` is (nodes, 4, 4), in the world. C has OpenCV's camera axes."""
         height, width, grid = self.lens.height, self.lens.width, self._grid
-        X_CW = inverse(X_WC)
-        X_CI = X_CW @ np.reshape(node_poses, (-1, 4, 4))[scene.nodes]
-        triangles, origins = facing_triangles(scene, X_CI, grid.half_angle)
+        X_WN, X_WC = np.ascontiguousarray(node_poses, float), np.ascontiguousarray(X_WC, float)
+        if X_WN.size < 16 * scene.node_count or X_WC.shape != (4, 4):
+            raise InputError(f"it takes 4 x 4 poses of the camera and of {scene.node_count} nodes")
+        triangles, origins, X_CI = facing_triangles(
+            scene, X_WN.reshape(-1, 4, 4), X_WC, grid.half_angle
+        )
         fragments, depths, instances = find_fragments(grid, triangles, origins, depth or mask)
         shadows = NO_SHADOWS
         if self.shadows:
@@ -75,8 +77,9 @@ class Renderer:
             origins,
             fragments,
             scene.surfaces,
-            X_CI.astype(np.float32),
-            _lights(lighting, X_CW[:3, :3]),
+            X_CI,
+            X_WC,
+            lighting.table,
             shadows,
             empty_patches(),
             film,
@@ -93,10 +96,3 @@ def _sun_axes(to_sun: Array) -> Array:
     azimuth = np.arctan2(to_sun[1], to_sun[0])
     level = np.array((-np.sin(azimuth), np.cos(azimuth), 0.0))
     return np.array((level, np.cross(to_sun, level), to_sun))
-
-
-def _lights(lighting: Lighting, R_CW: Array) -> Lights:
-    above, below = np.array(lighting.ambient), np.array(lighting.ground)
-    directions = R_CW @ lighting.to_sun, R_CW[:, 2]
-    colors = lighting.sun, (above + below) / 2, (above - below) / 2, lighting.sky
-    return Lights(*map(tuple, np.array((*directions, *colors), np.float32)))

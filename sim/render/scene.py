@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -46,6 +47,13 @@ class Lighting:
         unit: Array = np.divide(self.direction, math.hypot(*self.direction))
         return unit
 
+    @cached_property
+    def table(self) -> Buffer:
+        """The rows of `shading.Lights`, in the world."""
+        above, below = np.array(self.ambient), np.array(self.ground)
+        colors = self.sun, (above + below) / 2, (above - below) / 2, self.sky
+        return np.array((self.to_sun, (0, 0, 1), *colors), np.float32)
+
     def scaled(self, level: float) -> Self:
         def dim(rgb: Triple) -> Triple:
             return rgb[0] * level, rgb[1] * level, rgb[2] * level
@@ -70,10 +78,13 @@ class Scene:
         self.items = tuple(items)
         visuals = [item.visual for item in self.items]
         self.nodes = np.array([item.node for item in self.items], np.int64)
+        self.node_count = int(self.nodes.max(initial=-1)) + 1
+        if self.nodes.min(initial=0) < 0:
+            raise InputError("a scene's nodes are numbered from 0")
         self.instances = np.array([item.instance for item in self.items], np.int32)
         self.casts_shadow = np.array([visual.casts_shadow for visual in visuals], bool)
         self.first_chunks = np.cumsum([0, *(-(-len(v.faces) // LANES) for v in visuals)])
-        self._centres, self._radii = np.ones((len(visuals), 4, 1)), np.zeros(len(visuals))
+        self.balls = np.zeros((len(visuals), 4))  # Round each item: x, y, z and radius.
 
         vertices = np.zeros((self.first_chunks[-1] * LANES, 3, 8), np.float32)
         for index, visual in enumerate(visuals):
@@ -84,7 +95,7 @@ class Scene:
                 points = table[:, :NORMAL].T.copy()
                 centre = (points.min(axis=1) + points.max(axis=1)) / 2
                 radius = np.sqrt(np.square(points - centre[:, None]).sum(axis=0).max())
-                self._centres[index, :3, 0], self._radii[index] = centre, radius * 1.0001
+                self.balls[index] = *centre, radius * 1.0001
         by_chunk = vertices.reshape(-1, LANES, 3, 8)[..., :NORMAL].transpose(0, 2, 3, 1)
         self.corners = by_chunk.copy().reshape(-1, 9, LANES)
 
@@ -101,7 +112,9 @@ class Scene:
 
     def bounds(self, X_AI: Array) -> tuple[Array, Array]:
         """The centres in A and radii of spheres round the items, given their poses in A."""
-        return (X_AI @ self._centres)[:, :3, 0], self._radii
+        return (X_AI[:, :3, :3] @ self.balls[:, :3, None])[..., 0] + X_AI[:, :3, 3], self.balls[
+            :, 3
+        ]
 
 
 def _vertex_table(visual: Visual, index: int) -> Buffer:

@@ -1,6 +1,7 @@
 """From light to pixels: blur, exposure and noise in linear light, then 8-bit sRGB."""
 
 import math
+import struct
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2s
@@ -18,6 +19,7 @@ from .lanes import (
     lane_numbers,
     load,
     most,
+    prefetch,
     spread,
     sqrt,
     store,
@@ -25,7 +27,7 @@ from .lanes import (
     truncate,
     where,
 )
-from .vectors import clamp, plus_times
+from .vectors import Vector, clamp, plus, plus_times, times
 
 _KNEE = 0.0031308
 # Above its knee, the sRGB curve is within 0.03 of a code of this polynomial in the root of light.
@@ -52,8 +54,8 @@ class Film(NamedTuple):
     radiance: Buffer  # (3, rows, columns), linear. Row y is at y % rows, and rows is a power of 2.
     lines: Buffer
     taps: Buffer
-    response: Buffer  # The exposure, and the variances of shot and read noise.
-    keys: Buffer
+    response: tuple[float, float, float]  # The exposure, and the variances of shot and read noise.
+    keys: tuple[int, int]
     pixels: Image
 
 
@@ -67,8 +69,8 @@ def load_film(sensor: Sensor, height: int, width: int, noise_seed: int, rows_at_
         scratch("radiance", (3, rows, columns)),
         scratch("lines", (3, columns + len(taps))),
         taps,
-        np.array((sensor.exposure, sensor.shot_noise**2, sensor.read_noise**2), np.float32),
-        np.frombuffer(blake2s(b"%d" % noise_seed, digest_size=8).digest(), "<i4"),
+        (float(sensor.exposure), float(sensor.shot_noise**2), float(sensor.read_noise**2)),
+        struct.unpack("<ii", blake2s(b"%d" % noise_seed, digest_size=8).digest()),
         pixels.reshape(height, width, 3),
     )
 
@@ -104,7 +106,7 @@ def _scramble(x: Lanes) -> Lanes:
 
 
 @inlined
-def _gaussian(counter: Lanes, keys: Buffer) -> Lanes:
+def _gaussian(counter: Lanes, keys: tuple[int, int]) -> Lanes:
     """A sum of four random bytes, bent to a normal distribution's variance and kurtosis."""
     word = _scramble(_scramble(counter + keys[0]) ^ keys[1])
     halves = (word & 0x00FF00FF) + ((word >> 8) & 0x00FF00FF)
@@ -113,7 +115,7 @@ def _gaussian(counter: Lanes, keys: Buffer) -> Lanes:
 
 
 @inlined
-def _noisy(light: Lanes, counter: Lanes, keys: Buffer, shot: float, read: float) -> Lanes:
+def _noisy(light: Lanes, counter: Lanes, keys: tuple[int, int], shot: float, read: float) -> Lanes:
     return fma(_gaussian(counter, keys), sqrt(fma(most(light, 0.0), shot, read)), light)
 
 
@@ -127,42 +129,53 @@ def _encode(light: Lanes) -> Lanes:
 
 
 @inlined
+def _row_light(film: Film, y: int, x: int) -> Vector:
+    radiance = film.radiance
+    row = min(max(y, 0), len(film.pixels) - 1) & (radiance.shape[1] - 1)
+    return load(radiance, 0, row, x), load(radiance, 1, row, x), load(radiance, 2, row, x)
+
+
+@inlined
 def _blur_down(film: Film, y: int) -> None:
     """Fills the lines, and repeats their ends for the blur across."""
-    radiance, lines, taps, (height, width, _) = (
-        film.radiance,
-        film.lines,
-        film.taps,
-        film.pixels.shape,
-    )
+    lines, taps, width = film.lines, film.taps, film.pixels.shape[1]
     reach = len(taps) // 2
+    for x in range(0, width, LANES):
+        total = times(_row_light(film, y, x), taps[reach])
+        for n in range(1, reach + 1):
+            both = plus(_row_light(film, y - n, x), _row_light(film, y + n, x))
+            total = plus_times(total, both, taps[reach + n])
+        store(total[0], lines, 0, reach + x)
+        store(total[1], lines, 1, reach + x)
+        store(total[2], lines, 2, reach + x)
     for channel in range(3):
-        for n in range(len(taps)):
-            row = min(max(y + n - reach, 0), height - 1) & (radiance.shape[1] - 1)
-            weight = taps[n] * film.response[0]
-            for x in range(0, width, LANES):
-                so_far = load(lines, channel, reach + x) if n else spread(0.0)
-                store(
-                    fma(load(radiance, channel, row, x), weight, so_far), lines, channel, reach + x
-                )
         for n in range(reach):
             lines[channel, n] = lines[channel, reach]
             lines[channel, reach + width + n] = lines[channel, reach + width - 1]
 
 
 @inlined
+def _blurred_across(film: Film, x: int) -> Vector:
+    lines, total = film.lines, (spread(0.0), spread(0.0), spread(0.0))
+    for n in range(len(film.taps)):
+        light = load(lines, 0, x + n), load(lines, 1, x + n), load(lines, 2, x + n)
+        total = plus_times(total, light, film.taps[n])
+    return total
+
+
+@inlined
 def develop_rows(film: Film, done: int, drawn: int) -> int:
     """Develops the rows past `done` that the `drawn` rows allow. Returns the new `done`."""
-    lines, taps, (height, width, _) = film.lines, film.taps, film.pixels.shape
-    shot, read = film.response[1], film.response[2]
-    ready = height if drawn >= height else max(drawn - len(taps) // 2, 0)
+    (height, width, _), reach = film.pixels.shape, len(film.taps) // 2
+    exposure, shot, read = film.response
+    ready = height if drawn >= height else max(drawn - reach, 0)
     for y in range(done, ready):
-        _blur_down(film, y)
+        if reach:
+            _blur_down(film, y)
         for x in range(0, width, LANES):
-            red = green = blue = spread(0.0)
-            for n in range(len(taps)):
-                light = load(lines, 0, x + n), load(lines, 1, x + n), load(lines, 2, x + n)
-                red, green, blue = plus_times((red, green, blue), light, taps[n])
+            prefetch(film.pixels, y + 4, x)
+            light = _blurred_across(film, x) if reach else _row_light(film, y, x)
+            red, green, blue = times(light, exposure)
             if shot + read > 0:
                 counter = lane_numbers() + (y * width + x)
                 red = _noisy(red, counter, film.keys, shot, read)

@@ -11,15 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.arrays import Pose
 from .compiling import Buffer, inlined, kernel
 from .lanes import Lanes, bits, least, load, prefetch, spread, store, store_block, where
 from .patches import (
+    AMBIENT,
     FLAT_NORMAL,
     LIT,
     POINT,
     SHARE,
     SMOOTH_NORMAL,
     STRIP,
+    SUNLIGHT,
     TEXEL,
     TEXTURE_PLACE,
     Patches,
@@ -41,7 +44,10 @@ from .vectors import (
     power,
     rotated,
     store_vector,
+    times,
+    tinted,
     unit,
+    vector_at,
 )
 from .visibility import Fragments
 
@@ -57,6 +63,28 @@ class Lights(NamedTuple):
     sideways: Vector  # The ambient light on a wall.
     upwards: Vector  # What a floor gets more.
     sky: Vector
+
+
+@inlined
+def _seen_from(X_WC: Pose, table: Buffer, row: int) -> Vector:
+    x, y, z = vector_at(table[row], 0)
+    return (
+        np.float32(x * X_WC[0, 0] + y * X_WC[1, 0] + z * X_WC[2, 0]),
+        np.float32(x * X_WC[0, 1] + y * X_WC[1, 1] + z * X_WC[2, 1]),
+        np.float32(x * X_WC[0, 2] + y * X_WC[1, 2] + z * X_WC[2, 2]),
+    )
+
+
+@inlined
+def _lights(table: Buffer, X_WC: Pose) -> Lights:
+    return Lights(
+        _seen_from(X_WC, table, 0),
+        _seen_from(X_WC, table, 1),
+        vector_at(table[2], 0),
+        vector_at(table[3], 0),
+        vector_at(table[4], 0),
+        vector_at(table[5], 0),
+    )
 
 
 @inlined
@@ -107,13 +135,19 @@ def _read_texels(patches: Patches, lookups: int, texels: Buffer) -> None:
 
 
 @inlined
-def _orient(patches: Patches, count: int, X_CI: Buffer, to_sun: Vector) -> None:
-    lanes = patches.lanes
+def _light(patches: Patches, count: int, X_CI: Buffer, materials: Buffer, lights: Lights) -> None:
+    """All that follows from the normals alone."""
+    lanes, lit = patches.lanes, spread(0.0)
     for n in range(count):
-        normal = unit(rotated(X_CI[patches.items[n]], load_vector(lanes, n, SMOOTH_NORMAL)))
-        store_vector(normal, lanes, n, SMOOTH_NORMAL)
-        faces_sun = (load(lanes, n, SHARE) > 0.0) & (dot(normal, to_sun) > 0.0)
-        store(where(faces_sun, 1.0, 0.0), lanes, n, LIT)
+        if patches.leaders[n] == n:
+            normal = unit(rotated(X_CI[patches.items[n]], load_vector(lanes, n, SMOOTH_NORMAL)))
+            facing, albedo = dot(normal, lights.to_sun), vector_at(materials[patches.items[n]], 0)
+            ambient = plus_times(lights.sideways, lights.upwards, dot(normal, lights.up))
+            store_vector(normal, lanes, n, SMOOTH_NORMAL)
+            store_vector(tinted(ambient, albedo), lanes, n, AMBIENT)
+            store_vector(times(tinted(lights.sun, albedo), facing), lanes, n, SUNLIGHT)
+            lit = where((load(lanes, n, SHARE) > 0.0) & (facing > 0.0), 1.0, 0.0)
+        store(lit, lanes, n, LIT)
 
 
 @inlined
@@ -121,8 +155,8 @@ def _shadow(patches: Patches, count: int, shadows: ShadowMap) -> None:
     lanes, lookups = patches.lanes, 0
     for n in range(count):
         if bits(load(lanes, n, LIT) > 0.0):
-            point, plane = load_vector(lanes, n, POINT), load_vector(lanes, n, FLAT_NORMAL)
-            offsets, probe = locate_in_map(shadows, point, plane)
+            plane = load_vector(lanes, patches.leaders[n], FLAT_NORMAL)
+            offsets, probe = locate_in_map(shadows, load_vector(lanes, n, POINT), plane)
             lookups = _look_up(patches, lookups, n, offsets, probe)
     for k in range(lookups):
         n, probe = patches.lookup_patches[k], load_vector(patches.lookup_lanes, k, 0)
@@ -131,23 +165,22 @@ def _shadow(patches: Patches, count: int, shadows: ShadowMap) -> None:
 
 
 @inlined
-def _color(lanes: Buffer, n: int, material: Buffer, lights: Lights) -> Vector:
-    normal, lit = load_vector(lanes, n, SMOOTH_NORMAL), load(lanes, n, LIT)
-    facing = dot(normal, lights.to_sun)
-    ambient = plus_times(lights.sideways, lights.upwards, dot(normal, lights.up))
-    r, g, b = plus_times(ambient, lights.sun, facing * lit)
-    r, g, b = r * material[0], g * material[1], b * material[2]
+def _color(patches: Patches, n: int, material: Buffer, lights: Lights) -> Vector:
+    lanes, leader = patches.lanes, patches.leaders[n]
+    lit = load(lanes, n, LIT)
+    color = plus_times(
+        load_vector(lanes, leader, AMBIENT), load_vector(lanes, leader, SUNLIGHT), lit
+    )
     if material[TEXTURE] >= 0:
-        texel = load_vector(lanes, n, TEXEL)
-        r, g, b = r * texel[0], g * texel[1], b * texel[2]
+        color = tinted(color, load_vector(lanes, n, TEXEL))
     if material[SPECULAR] > 0 and bits(lit > 0.0):
-        point = load_vector(lanes, n, POINT)
+        point, normal = load_vector(lanes, n, POINT), load_vector(lanes, leader, SMOOTH_NORMAL)
         away = plus_times(point, lights.to_sun, 0.0 - length(point))  # Against the halfway vector.
         alignment = dot(normal, away) / (0.0 - length(away))
         gloss = power(clamp(alignment, 1e-6, 1.0), material[SHININESS])
-        gloss *= lit * least(facing * 8.0, 1.0)  # Fades out towards the dark side.
-        r, g, b = plus_times((r, g, b), lights.sun, gloss * material[SPECULAR])
-    return r, g, b
+        gloss *= lit * least(dot(normal, lights.to_sun) * 8.0, 1.0)  # Fades towards the dark side.
+        color = plus_times(color, lights.sun, gloss * material[SPECULAR])
+    return color
 
 
 @inlined
@@ -159,7 +192,7 @@ def _fetch_ahead(
     origins: Buffer,
     surfaces: Surfaces,
 ) -> None:
-    """Prefetches what a strip will read. The fragments of each four blocks are consecutive."""
+    """Prefetches what a strip will read. The fragments of each four blocks are adjacent."""
     spans = fragments.spans[row][left : left + STRIP]
     for first in range(0, len(spans), 4):
         for n in range(spans[first, 0], spans[min(first + 3, len(spans) - 1), 1]):
@@ -179,13 +212,15 @@ def shade(
     fragments: Fragments,
     surfaces: Surfaces,
     X_CI: Buffer,
-    lights: Lights,
+    X_WC: Pose,
+    lighting: Buffer,
     shadows: ShadowMap,
     patches: Patches,
     film: Film,
 ) -> None:
     """Fills the film's pixels."""
     shadowed, radiance, developed = shadows.heights.size > 0, film.radiance, 0
+    lights = _lights(lighting, X_WC)
     for row in range(blocks.shape[0]):
         for left in range(0, blocks.shape[1], STRIP):
             strip = blocks[row][left : left + STRIP]
@@ -197,7 +232,7 @@ def shade(
                 strip, spans, antialias, shadowed, triangles, origins, fragments, surfaces, patches
             )
             lookups = _find_texels(patches, count, surfaces)
-            _orient(patches, count, X_CI, lights.to_sun)  # While the texels are on their way.
+            _light(patches, count, X_CI, surfaces.materials, lights)  # While the texels come.
             _read_texels(patches, lookups, surfaces.texels)
             if shadowed:
                 _shadow(patches, count, shadows)
@@ -209,7 +244,7 @@ def shade(
                         surfaces.materials[patches.items[n]],
                         load(patches.lanes, n, SHARE),
                     )
-                    color = plus_times(color, _color(patches.lanes, n, material, lights), share)
+                    color = plus_times(color, _color(patches, n, material, lights), share)
                     open_sky -= share
                 start = patches.ends[column]
                 red, green, blue = plus_times(color, lights.sky, open_sky)

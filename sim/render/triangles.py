@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Pose
 from .compiling import Buffer, inlined, kernel, scratch
-from .lanes import LANES, Lanes, bits, lowest_bit, most, store, where
+from .lanes import LANES, Lanes, bits, lowest_bit, most, sqrt, store, where
 from .scene import Scene
 from .vectors import (
     Vector,
@@ -23,6 +23,7 @@ from .vectors import (
     times,
     transformed,
     unit,
+    vector_at,
 )
 
 # Columns of a triangle. Edge n is the inward unit normal of the plane opposite corner n.
@@ -34,26 +35,50 @@ _COLUMNS = 19
 SOURCE, ITEM, INSTANCE = 0, 1, 2  # Columns of its origin in the scene.
 
 
-def facing_triangles(scene: Scene, X_CI: Array, half_angle: float) -> tuple[Buffer, Buffer]:
-    """The triangles that may show within a cone round the camera's axis, and their origins."""
-    centres, radii = scene.bounds(X_CI)
-    off_axis = np.hypot(centres[:, 0], centres[:, 1])
-    outside = off_axis * math.cos(half_angle) - centres[:, 2] * math.sin(half_angle)
+def facing_triangles(
+    scene: Scene, X_WN: Array, X_WC: Pose, half_angle: float
+) -> tuple[Buffer, Buffer, Buffer]:
+    """The triangles that may show within a cone round the camera's axis, and their origins.
+
+    Then each item's pose in the camera's frame.
+    """
     capacity = len(scene.corners) * LANES
     triangles = scratch("triangles", (capacity, _COLUMNS))
     origins = scratch("origins", (capacity, 3), np.int32)
+    X_CI = scratch("item poses", (len(scene.nodes), 4, 4))
+    _place(X_WN, scene.nodes, X_WC, X_CI)
     count = _set_up(
-        np.flatnonzero(outside <= radii),
+        scene.balls,
         scene.first_chunks,
         scene.corners,
         scene.instances,
-        X_CI.astype(np.float32),
-        2 * math.sin(half_angle / 2),
+        X_CI,
+        half_angle,
         scratch("staged", (_COLUMNS, LANES)),
         triangles,
         origins,
     )
-    return triangles[:count], origins[:count]
+    return triangles[:count], origins[:count], X_CI
+
+
+@kernel
+def _place(X_WN: Array, nodes: Buffer, X_WC: Pose, X_CI: Buffer) -> None:
+    """In double precision, so that a camera far from the origin sees no worse."""
+    for item, node in enumerate(nodes):
+        for column in range(4):
+            is_point = X_CI[item, 3, column] = column == 3
+            for row in range(3):
+                total = 0.0
+                for axis in range(3):
+                    total += X_WC[axis, row] * (X_WN[node, axis, column] - is_point * X_WC[axis, 3])
+                X_CI[item, row, column] = total
+
+
+@inlined
+def _misses(X_CI: Buffer, ball: Buffer, half_angle: float) -> bool:
+    x, y, z = transformed(X_CI, vector_at(ball, 0))
+    outside = sqrt(x * x + y * y) * math.cos(half_angle) - z * math.sin(half_angle)
+    return bool(bits(outside > ball[3]))
 
 
 @inlined
@@ -74,18 +99,20 @@ def _stage_edge(a: Vector, b: Vector, staged: Buffer, column: int) -> Lanes:
 
 @kernel
 def _set_up(
-    items: Buffer,
+    balls: Buffer,
     first_chunks: Buffer,
     corners: Buffer,
     instances: Buffer,
     X_CI: Buffer,
-    view_chord: float,
+    half_angle: float,
     staged: Buffer,
     triangles: Buffer,
     origins: Buffer,
 ) -> int:
-    count = 0
-    for item in items:
+    count, view_chord = 0, 2 * math.sin(half_angle / 2)
+    for item in range(len(balls)):
+        if _misses(X_CI[item], balls[item], half_angle):
+            continue
         for chunk in range(first_chunks[item], first_chunks[item + 1]):
             a = transformed(X_CI[item], load_vector(corners, chunk, 0))
             b = transformed(X_CI[item], load_vector(corners, chunk, 3))

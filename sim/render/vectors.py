@@ -43,6 +43,11 @@ def times(a: Vector, k: Lanes) -> Vector:
 
 
 @inlined
+def tinted(a: Vector, b: Vector) -> Vector:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@inlined
 def plus_times(a: Vector, b: Vector, k: Lanes) -> Vector:
     return fma(b[0], k, a[0]), fma(b[1], k, a[1]), fma(b[2], k, a[2])
 

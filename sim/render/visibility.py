@@ -25,6 +25,7 @@ from .triangles import BALL, EDGE_0, EDGE_1, EDGE_2, INSTANCE, PLANE, RADIUS, ST
 from .vectors import Vector, dot, load_vector, minus, vector_at
 
 NEAR_M = 0.005  # Nothing closer to the camera is drawn.
+WHOLE = 2  # The triangle that alone covers a block, or -1.
 _WORD = 32
 CENTRE = np.zeros((1, 2), np.float32)
 # One sample in each eighth of the pixel across and down, with their mean at its centre.
@@ -35,9 +36,10 @@ EIGHT_ROOKS = (
 
 
 class Fragments(NamedTuple):
-    """A fragment is what shows of one triangle in one block."""
+    """A fragment is what shows of one triangle in one block. Whole blocks may share one."""
 
-    spans: Buffer  # (rows, columns, 2): each block's first fragment, and the one past its last.
+    # (rows, columns, 3): each block's first fragment, the one past its last, and its `WHOLE`.
+    spans: Buffer
     triangles: Buffer
     coverage: Buffer  # (fragments, 16): per pixel, a bit for each sample.
 
@@ -57,18 +59,19 @@ def find_fragments(
     rows, columns, _ = grid.blocks.shape
     shape = (rows * BLOCK, columns * BLOCK) if geometry else (0, 0)
     depth, mask = np.empty(shape, np.float32), np.empty(shape, np.int32)
-    levels = len(grid.levels) + 1
+    # Rounded up, so that few frames need their memory shaped afresh.
+    levels, most_triangles = len(grid.levels) + 1, 1 << len(triangles).bit_length()
     work = _Workspace(
-        scratch("candidates", (levels, len(triangles)), np.int32),
+        scratch("candidates", (levels, most_triangles), np.int32),
         scratch("counts", (levels,), np.int32),
-        scratch("members", (levels, len(triangles) // _WORD + 1, LANES), np.int32),
+        scratch("members", (levels, most_triangles // _WORD + 1, LANES), np.int32),
         scratch("pending", (levels * LANES, 3), np.int32),
         scratch("winners", (len(grid.samples), LANES), np.int32),
     )
-    capacity = 4 * (rows * columns + len(triangles))
+    capacity = 4 * (rows * columns + most_triangles)
     while True:
         fragments = Fragments(
-            scratch("spans", (rows, columns, 2), np.int32),
+            scratch("spans", (rows, columns, 3), np.int32),
             scratch("fragment triangles", (capacity,), np.int32),
             scratch("coverage", (capacity, LANES), np.uint8),
         )
@@ -193,6 +196,36 @@ def _fetch_ahead(
             prefetch(mask, y, (left + 2) * BLOCK)
 
 
+@inlined
+def _store_geometry(
+    depth: Buffer, mask: Buffer, row: int, column: int, z: Lanes, instance: Lanes
+) -> None:
+    store_block(z, depth, row * BLOCK, column * BLOCK)
+    store_block(instance, mask, row * BLOCK, column * BLOCK)
+
+
+@inlined
+def _cover(
+    blocks: Buffer,
+    row: int,
+    column: int,
+    index: int,
+    shared: int,
+    triangles: Buffer,
+    origins: Buffer,
+    fragments: Fragments,
+    depth: Buffer,
+    mask: Buffer,
+) -> None:
+    """Gives a whole block to one triangle, whose fragment is `shared`."""
+    span = fragments.spans[row, column]
+    span[0], span[1], span[WHOLE] = shared, shared + 1, index
+    if depth.size:
+        ray = block_rays(blocks[row, column], np.float32(0), np.float32(0))
+        z = ray[2] / dot(vector_at(triangles[np.uint32(index)], PLANE), ray)
+        _store_geometry(depth, mask, row, column, z, spread(origins[np.uint32(index), INSTANCE]))
+
+
 @kernel
 def _descend(
     blocks: Buffer,
@@ -211,7 +244,7 @@ def _descend(
         work.candidates[top, n] = n
     work.counts[top] = len(triangles)
     pending[0, 0], pending[0, 1], pending[0, 2] = top, 0, 0
-    waiting, count = 1, 0
+    waiting, count, every_sample = 1, 0, spread((1 << len(samples)) - 1)
     while waiting:
         waiting -= 1
         level, x, y = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
@@ -223,6 +256,23 @@ def _descend(
         node = levels[level - 1, 0] + y * levels[level - 1, 1] + x
         covered = _split(tree, node, triangles, given, work.members[level])
         children = bits(load(tree, node, 3) > 0.0)
+        if level == 1 and len(given) == 1 and covered == 2**LANES - 1:
+            shared, count = count, _add(fragments, count, given[0], every_sample)
+            for row in range(np.uint32(4 * y), np.uint32(4 * y + 4)):
+                for column in range(np.uint32(4 * x), np.uint32(4 * x + 4)):
+                    _cover(
+                        blocks,
+                        row,
+                        column,
+                        given[0],
+                        shared,
+                        triangles,
+                        origins,
+                        fragments,
+                        depth,
+                        mask,
+                    )
+            continue
         while children:
             child = lowest_bit(children)
             children &= children - 1
@@ -238,25 +288,30 @@ def _descend(
                     prefetch(tree, levels[level - 2, 0] + row * levels[level - 2, 1] + column, part)
                 continue
             block, given = blocks[row, column], work.candidates[0][: _inherit(work, 0, child)]
-            whole = len(given) == 1 and covered >> child & 1
+            if len(given) == 1 and covered >> child & 1:
+                _cover(
+                    blocks, row, column, given[0], count, triangles, origins, fragments, depth, mask
+                )
+                count = _add(fragments, count, given[0], every_sample)
+                continue
             winner, nearness = spread(-1), spread(0.0)
-            ray = block_rays(block, np.float32(0), np.float32(0))
-            if depth.size or (len(samples) == 1 and not whole):
+            ray, span = (
+                block_rays(block, np.float32(0), np.float32(0)),
+                fragments.spans[row, column],
+            )
+            if depth.size or len(samples) == 1:
                 winner, nearness = _nearest(triangles, given, ray)
-            fragments.spans[row, column, 0] = count
-            if whole:
-                count = _add(fragments, count, given[0], spread((1 << len(samples)) - 1))
-            elif len(samples) == 1:
+            span[0], span[WHOLE] = count, -1
+            if len(samples) == 1:
                 for index in given:
                     count = _add(fragments, count, index, where(winner == index, 1, 0))
             elif len(given):
                 count = _resolve(block, samples, triangles, given, work.winners, fragments, count)
-            fragments.spans[row, column, 1] = count
+            span[1] = count
             if depth.size:
                 instance = spread(-1)
                 for index in given:
                     instance = where(winner == index, origins[np.uint32(index), INSTANCE], instance)
                 z = where(winner < 0, 0.0, ray[2] / nearness)
-                store_block(z, depth, row * BLOCK, column * BLOCK)
-                store_block(instance, mask, row * BLOCK, column * BLOCK)
+                _store_geometry(depth, mask, row, column, z, instance)
     return count
