@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,8 +10,9 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.interfaces import Controller, Decision, Stage
 from ..core.kinematics import SerialArm
-from ..core.messages import Command, Inbox
+from ..core.messages import GUARD, Command, Frame, Inbox, Message
 from ..core.taught import Taught
+from ..core.typed_file import suggestion
 from .own_code import blamed_on
 from .own_method import KEYS
 from .registry import get_task
@@ -38,6 +38,7 @@ class OwnWiring:
         self._class = controller_class
         self._settings: Any = scenario.controller
         task = get_task(scenario.task)
+        self._devices = task.devices
         self._default: Any = task.scenario_type.model_fields["controller"].default
         stated = dict(scenario) | {"controller": self._for_task(self._settings)}
         self._wiring: Wiring = task.wire(task.scenario_type.model_construct(**stated))
@@ -51,7 +52,7 @@ class OwnWiring:
             with blamed_on(self._settings.file):
                 own = self._class.stages(self._settings.parameters, self._setup(taught, []))
                 for name, stage in own.items():
-                    stages[name] = _blamed(stage, self._settings.file, "process", "hear")
+                    stages[name] = self._checked_stage(name, stage)
         return stages
 
     def controller(self, taught: Taught) -> Controller:
@@ -87,14 +88,31 @@ class OwnWiring:
         shared = {key: value for key, value in settings if key not in ("method", *KEYS)}
         return self._default.model_copy(update=shared)
 
+    def _checked_stage(self, name: str, stage: Any) -> Any:
+        """A stand-in, whose slips and exceptions name their place in the user's code."""
+        where, blamed = f"{self._settings.method}: the stage {name}", blamed_on(self._settings.file)
+        if name in (*self._devices, GUARD):
+            raise InputError(f"{where} needs a name of its own in the inbox")
+        cameras = [device for device, kind in self._devices.items() if kind == "camera"]
+        heard = [(each, "device", self._devices) for each in getattr(stage, "listens_to", ())]
+        for read, kind, valid in [(stage.camera, "camera", cameras), *heard]:
+            if read not in valid:
+                raise InputError(
+                    f"{where} reads an unknown {kind} {read!r} {suggestion(read, valid)}"
+                )
 
-def _blamed(stage: Any, file: Path | None, *methods: str) -> Any:
-    """A stand-in for a stage, whose exceptions name their place in the user's code."""
-    told = {name: getattr(stage, name) for name in ("listens_to",) if hasattr(stage, name)}
-    calls = {
-        name: blamed_on(file)(getattr(stage, name)) for name in methods if hasattr(stage, name)
-    }
-    return SimpleNamespace(camera=stage.camera, latency_ns=stage.latency_ns, **told, **calls)
+        @blamed
+        def process(frame: Frame) -> Message:
+            if not isinstance(result := stage.process(frame), Message):
+                raise InputError(f"{where} should return a Message, not {type(result).__name__}")
+            return result
+
+        stand_in = SimpleNamespace(
+            camera=stage.camera, latency_ns=stage.latency_ns, process=process
+        )
+        if hasattr(stage, "listens_to"):
+            stand_in.listens_to, stand_in.hear = stage.listens_to, blamed(stage.hear)
+        return stand_in
 
 
 class _Checked:

@@ -142,6 +142,20 @@ class Broken:
 """
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "cause"),
+    [
+        ('"camera", 0', '"camrea", 0', r"unknown camera 'camrea' \(did you mean camera"),
+        ('"camera", 0', '"camera", 0\n    listens_to = ["gyro"]', "unknown device 'gyro'"),
+        ('"lamp"', '"camera"', "needs a name of its own"),
+        ("frame.nothing", "None", "should return a Message, not NoneType"),
+    ],
+)
+def test_a_stage_that_does_not_fit_its_task_is_refused(tmp_path, right, wrong, cause):
+    with pytest.raises(InputError, match=cause):
+        run(project(tmp_path, WRAPPER + STAGED.replace(right, wrong)), out=tmp_path / "run")
+
+
 def test_a_slip_in_a_stage_is_named_and_a_deleted_folder_is_forgotten(tmp_path):
     with pytest.raises(InputError, match=r"mine.py:28: AttributeError"):
         run(project(tmp_path / "a", WRAPPER + STAGED), out=tmp_path / "run")
