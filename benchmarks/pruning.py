@@ -15,8 +15,9 @@ import numpy as np
 import torch
 
 from twinyard.assets.payload.ground import ground
+from twinyard.perception.crops import to_grey
 from twinyard.perception.dataset import read_boxed_dataset
-from twinyard.perception.detection.detector import MarkerDetector, to_grey, whole_frame
+from twinyard.perception.detection.detector import MarkerDetector, whole_frame
 from twinyard.perception.pruning_goal import PruningGoal
 from twinyard.scenarios.models import (
     evaluate_model,

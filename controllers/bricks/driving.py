@@ -6,6 +6,7 @@ import numpy as np
 
 from ...assets.bricks import datasheet as sheet
 from ...core.level_pose import LevelPose, wrapped
+from ..braking import closing_speed
 from ..mission import Steps
 from .robot import Robot
 
@@ -14,12 +15,8 @@ _CLOSING_RATE = 5.0  # Per second, over the last few centimetres.
 _DOCKING_M_S, _DOCKING_RAD_S = 0.6, 0.8
 
 
-def closing_speed(distance: float, top_speed: float, acceleration: float) -> float:
-    """The speed from which steady braking, and then a quick exponential end, cover a distance."""
-    braking = _BRAKING_SHARE * acceleration
-    knee = braking / _CLOSING_RATE
-    speed = min(top_speed, math.sqrt(2 * braking * abs(distance) + knee**2) - knee)
-    return math.copysign(speed, distance)
+def docking_speed(distance: float, top_speed: float, acceleration: float) -> float:
+    return closing_speed(distance, top_speed, _BRAKING_SHARE * acceleration, _CLOSING_RATE)
 
 
 def steer(robot: Robot, X_OG: LevelPose) -> bool:
@@ -31,9 +28,9 @@ def steer(robot: Robot, X_OG: LevelPose) -> bool:
     limits, scale = getattr(robot.settings, robot.settings.method), robot.guard.speed_scale
     top_m_s = min(limits.speed_m_s, _DOCKING_M_S) * scale
     top_rad_s = min(math.radians(limits.turn_deg_s), _DOCKING_RAD_S) * scale
-    speed = closing_speed(distance, top_m_s, sheet.ACCELERATION_M_S2)
+    speed = docking_speed(distance, top_m_s, sheet.ACCELERATION_M_S2)
     velocity = error.xy * speed / max(distance, 1e-9)
-    turn = closing_speed(angle, top_rad_s, sheet.TURN_ACCELERATION_RAD_S2)
+    turn = docking_speed(angle, top_rad_s, sheet.TURN_ACCELERATION_RAD_S2)
     robot.wanted_twist = np.array([velocity.real, velocity.imag, turn])
     return False
 

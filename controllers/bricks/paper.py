@@ -19,9 +19,9 @@ from ...perception.bricks.messages import TrackBrick
 from ..mission import GiveUp, Steps
 from . import handling
 from .builder import Builder, gazing
-from .driving import back_out, closing_speed, shuffle
+from .driving import back_out, docking_speed, shuffle
 from .registration import register
-from .robot import BRICKS, SLAM, Robot, pose_of_fix
+from .robot import BRICKS, SLAM, Robot
 from .views import View, half_turns_off
 from .wall import GLANCES_M, STANDOFF_M, STATION_M, arm_absorbs, backed_off, facing, long_side
 
@@ -260,7 +260,7 @@ class PaperBuilder(Builder):
             raise GiveUp("wall_not_found")
         self._X_OL = robot.X_OB @ X_BL
         if robot.fix is not None and robot.fix.status == "tracking":
-            wall.X_ML = pose_of_fix(robot.fix) @ X_BL
+            wall.X_ML = robot.fix.pose @ X_BL
         yield from handling.lay(robot, X_BL @ wall.plate(slot), "place")
         wall.laid[slot] = wall.plate(slot)
 
@@ -271,7 +271,7 @@ class PaperBuilder(Builder):
         since_ns, until_s = robot.now_ns, robot.running_s + _LOST_S
         while robot.running_s < until_s:
             if (fix := robot.fix) and fix.captured_ns >= since_ns and fix.status != "lost":
-                return pose_of_fix(fix)
+                return fix.pose
             yield state
         if assumed is None:
             raise GiveUp("slam_lost")
@@ -296,13 +296,13 @@ class PaperBuilder(Builder):
         for _ in robot.within(120.0, "slam_lost"):
             if (fix := robot.fix) is not used and fix is not None and fix.status != "lost":
                 since = robot.twist[axis] * to_s(robot.now_ns - fix.captured_ns)
-                used, left = fix, left_at(pose_of_fix(fix)) - since
+                used, left = fix, left_at(fix.pose) - since
             if abs(left.real) < 0.02:
                 return
             top = math.radians(settings.turn_deg_s) if turning else settings.speed_m_s
             braking = sheet.TURN_ACCELERATION_RAD_S2 if turning else sheet.ACCELERATION_M_S2
             twist = np.zeros(3)
-            twist[axis] = closing_speed(left.real, top * robot.guard.speed_scale, braking / 2)
+            twist[axis] = docking_speed(left.real, top * robot.guard.speed_scale, braking / 2)
             if not turning and left.real > 0.5 and fix is used:
                 twist[2] = 0.8 * cmath.phase(left) * robot.guard.speed_scale
             robot.wanted_twist = twist

@@ -13,9 +13,11 @@ from ...assets.bricks.kinematics import ARM, wrist_camera_pose
 from ...core.arrays import Array, Pose
 from ...core.clock import to_ns, to_s
 from ...core.joint_history import JointHistory
+from ...core.level_matrix import level_of
 from ...core.level_pose import LevelPose
 from ...core.messages import (
     GUARD,
+    RUNNING,
     ArmState,
     BaseVelocity,
     Command,
@@ -55,7 +57,7 @@ class Robot:
         self.period_s = to_s(period_ns)
         self.now_ns = 0
         self.running_s = 0.0  # Stands still in a hold, and slows with the guard's speed scale.
-        self.guard = GuardStatus(captured_ns=0, delivered_ns=0, mode="running")
+        self.guard = RUNNING
 
         self.joints, self.odometry = JointHistory(), OdometryHistory()
         self.X_OB = self.X_MO = LevelPose()
@@ -95,11 +97,11 @@ class Robot:
     @property
     def tool(self) -> LevelPose:
         """Where the magnet's face has been sent so far, in B."""
-        return _level(ARM.forward(self.arm.q))
+        return level_of(ARM.forward(self.arm.q))
 
     @property
     def measured_tool(self) -> LevelPose:
-        return _level(ARM.forward(self.joints.latest))
+        return level_of(ARM.forward(self.joints.latest))
 
     @property
     def base_still(self) -> bool:
@@ -146,7 +148,7 @@ class Robot:
                         self.fix = result
                         if result.status != "lost":
                             X_BO = self.odometry.at(then_ns).inverse()
-                            self.X_MO, self.located = pose_of_fix(result) @ X_BO, True
+                            self.X_MO, self.located = result.pose @ X_BO, True
                     case BrickSightings():
                         X_OB, X_BC = self.odometry.at(then_ns), self.camera_at(then_ns)
                         by_pca = self.settings.method == "paper" and self.settings.paper.plain_pca
@@ -238,12 +240,3 @@ class Robot:
             self.arm_away_s = arm.to_pose(goal, _AT_FACE, _STILL, pace=self._pace)
         if self.arm_away_s < _THERE_S:
             self.stop_arm()
-
-
-def pose_of_fix(fix: Localisation) -> LevelPose:
-    return LevelPose(complex(*fix.position_m.tolist()), 0.0, fix.yaw_rad)
-
-
-def _level(X_BT: Pose) -> LevelPose:
-    x, y, z = X_BT[:3, 3].tolist()
-    return LevelPose(complex(x, y), z, math.atan2(X_BT[1, 0], X_BT[0, 0]))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...assets.bricks.brick import HEIGHT_M, Color
 from ...assets.bricks.datasheet import WRIST_LENS
 from ...core.arrays import Array, Pose
+from ...core.level_matrix import level_of
 from ...core.level_pose import LevelPose
 from ...core.pose import transform
 from ...perception.bricks.messages import BrickSightings, SeenBrick
@@ -55,10 +56,8 @@ class View:
         X_BP = self.X_BC @ (seen.plate.X_CP_pca if self.by_pca else seen.plate.X_CP)
         if X_BP[2, 2] < math.cos(_STEEPEST_RAD):
             return None
-        x, y, z = X_BP[:3, 3].tolist()
         sigma = seen.plate.sigma.tolist()
-        level = LevelPose(complex(x, y), z, math.atan2(X_BP[1, 0], X_BP[0, 0]))
-        return SeenPlate(seen.color, level, max(sigma[:2]), sigma[5])
+        return SeenPlate(seen.color, level_of(X_BP), max(sigma[:2]), sigma[5])
 
     def place_of(self, seen: SeenBrick) -> LevelPose:
         """Roughly where a brick is. Without depth, it is taken to lie on the floor."""

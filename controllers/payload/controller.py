@@ -13,6 +13,7 @@ from ...core.clock import Ticker, to_ns, to_s
 from ...core.interfaces import Decision
 from ...core.lens import Lens
 from ...core.messages import (
+    RUNNING,
     AttitudeTarget,
     Commands,
     Detections,
@@ -49,7 +50,7 @@ class PayloadController:
         self._learned = Guess()  # What `best` knows of the plant outlasts a hold.
         self._seen: Measurement | None = None
         self._law: PositionLaw | None = None
-        self._guard = GuardStatus(captured_ns=0, delivered_ns=0, mode="running")
+        self._guard = RUNNING
         self._mission: Steps[None] | None = None
         self._signal_ticker = Ticker(_SIGNAL_RATE_HZ)
         self._state = "takeover"

@@ -1,14 +1,12 @@
 """The slung-load task and the shape of its scenario files."""
 
 from pathlib import Path
-from typing import Annotated
-
-from pydantic import Field
 
 from ...controllers.payload.settings import PayloadSettings
-from ...core.settings import NonNegative, Section
+from ...core.settings import Section
 from ...perception.model_choice import ModelChoice
 from ...sim.payload.settings import PayloadDevices, PayloadWorld
+from ...sim.settings import Delay
 from ..schema import Scenario
 from ..task import Metric, Task
 
@@ -16,7 +14,7 @@ from ..task import Metric, Task
 class PayloadPerception(Section):
     helipad_model: ModelChoice = None
     """In place of the shipped model: a folder from `model train` or `prune`, or `servers`."""
-    latency_s: Annotated[NonNegative, Field(le=10)] = 0.01
+    latency_s: Delay = 0.01
     """The processing time that simulation charges for each frame."""
 
 

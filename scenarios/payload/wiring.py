@@ -6,22 +6,19 @@ from pathlib import Path
 from ...controllers.payload.controller import DETECTOR, PayloadController, data_sheet_lens
 from ...core.clock import NS_PER_S, to_ns
 from ...core.interfaces import Stage
-from ...core.kinematics import SerialArm
-from ...core.taught import Taught, Waypoint
+from ...core.taught import Taught
 from ...perception.model_source import Models
 from ...sim.payload.field import build_field
 from ...sim.rig import SimRig
 from ..task import Scorer
+from ..wiring import WiringDefaults
 from .scoring import FlightScorer, StepClock
 from .task import PayloadScenario
 
 
-class PayloadWiring:
-    teaching_plan: Sequence[Waypoint] = ()
-
+class PayloadWiring(WiringDefaults):
     def __init__(self, scenario: PayloadScenario) -> None:
         self._scenario = scenario
-        self.arms: Mapping[str, SerialArm] = {}
         self.period_ns = int(NS_PER_S / scenario.controller.rate_hz)
         self._searches = scenario.controller.mission.kind == "search"
         self.models = Models(helipad=scenario.perception.helipad_model)
@@ -31,9 +28,6 @@ class PayloadWiring:
     @property
     def model_files(self) -> Sequence[Path]:
         return self.models.files if self._searches else []
-
-    def teach_in_simulation(self) -> Taught:
-        return Taught(made_on="simulation", joints_rad={}, images={})
 
     def simulation(self) -> SimRig:
         return build_field(self._scenario.world, self._scenario.devices, self._scenario.seed)

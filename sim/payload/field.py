@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...assets.body import Box, Link
+from ...assets.body import Box, fixture
 from ...assets.payload import ground
 from ...assets.payload.datasheet import X_BC
 from ...core.pose import placed, pose
@@ -19,10 +19,8 @@ from .settings import PayloadDevices, PayloadWorld
 def build_field(settings: PayloadWorld, devices: PayloadDevices, seed: int) -> SimRig:
     world = World(lighting_of(settings))
     rng = stream(settings.scenery, "scenery")
-    soil = Link(
-        name="ground",
-        mass=0.0,
-        inertia=(0.0, 0.0, 0.0),
+    soil = fixture(
+        "ground",
         colliders=[Box((ground.GROUND_SIZE_M, ground.GROUND_SIZE_M, 1), pose((0, 0, -0.5)))],
         visuals=ground.ground(rng),
     )

@@ -6,20 +6,10 @@ from pydantic import Field, model_validator
 
 from ...assets.payload import datasheet
 from ...core.settings import Integer, NonNegative, Number, Positive, Section, Triple
-from ..settings import CameraSettings, Delay, DeviceSettings, Pixels, Rate, WorldSettings
+from ..settings import CameraSettings, Delay, DeviceSettings, Pixels, Rate, Wind, WorldSettings
 
-Speed = Annotated[NonNegative, Field(le=30)]
 Factor = Annotated[NonNegative, Field(le=10)]
 Distance = Annotated[Number, Field(ge=-80, le=80)]
-
-
-class Wind(Section):
-    steady_m_s: Speed = 0.0
-    """The steady wind's speed."""
-    toward_deg: Number = 0.0
-    """Where the steady wind blows to, anticlockwise from +x."""
-    gust_m_s: Speed = 0.0
-    """The strongest gust of each minute, on top of the steady wind and from any side."""
 
 
 class SinusoidalForce(Section):
