@@ -12,6 +12,7 @@ from .arrays import Array
 from .errors import InputError
 
 _COEFFICIENTS = {"pinhole": ("k1", "k2", "p1", "p2", "k3"), "fisheye": ("k1", "k2", "k3", "k4")}
+LARGEST = 1e9  # Of a lens's numbers, whose high powers must stay finite.
 _MARGIN_PX = 2.0  # Rays must exist a little past the border, for filters that reach across it.
 
 
@@ -43,7 +44,8 @@ class Lens:
                 f"not {len(self.distortion)} numbers"
             )
         numbers = (self.fx, self.fy, self.cx, self.cy, *self.distortion)
-        if not np.isfinite(numbers).all() or min(self.width, self.height, self.fx, self.fy) <= 0:
+        sizes = (self.width, self.height, self.fx, self.fy)
+        if not all(abs(each) <= LARGEST for each in (*numbers, *sizes)) or min(sizes) < 1 / LARGEST:
             raise InputError(f"a lens needs finite numbers, positive in size and focus: {self}")
         if (self.model == "fisheye" or any(self.distortion)) and not self._sees_its_border():
             terms = "".join(

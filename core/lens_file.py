@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from .errors import InputError
-from .lens import Lens
+from .lens import LARGEST, Lens
 from .yaml_file import MAX_BYTES, Node, Place, parse_yaml, to_yaml
 
 # The names that ROS, its messages and OpenCV's samples use, in lower case without underscores.
@@ -43,7 +43,7 @@ def read_lens(path: Path, size: tuple[int, int] = (0, 0)) -> Lens:
             values = np.ravel(np.array(node.children().get("data", node).plain(), float))
         except (TypeError, ValueError):
             raise InputError(f"{node.place}: {name} should hold numbers") from None
-        if len(values) not in counts or not np.isfinite(values).all():
+        if len(values) not in counts or not (abs(values) <= LARGEST).all():
             wanted = " or ".join(map(str, counts))
             raise InputError(f"{node.place}: {name} should hold {wanted} finite numbers")
         return [float(each) for each in values]

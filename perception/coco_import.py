@@ -157,3 +157,5 @@ def _check_box(label: _Label, picture: _Picture, where: str) -> None:
         raise InputError(f"{where}: its box is in shares of the image, but COCO's are in pixels")
     if left >= picture.width or top >= picture.height or min(left + width, top + height) <= 0:
         raise InputError(f"{where}: its box lies outside {picture.file_name}")
+    if max(width, height) > 100 * max(picture.width, picture.height):
+        raise InputError(f"{where}: its box is far larger than {picture.file_name}")

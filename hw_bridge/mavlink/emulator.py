@@ -117,6 +117,8 @@ class AutopilotEmulator(Emulator):
     def _obey(self, packet: Packet, now_ns: int) -> None:
         firmware = self.firmware
         match packet.get_type():
+            case _ if any(each in (math.inf, -math.inf) for each in packet.to_dict().values()):
+                pass  # Clipping would make full speed of it.
             case "SET_ATTITUDE_TARGET":
                 self._commands += 1
                 firmware.take_attitude(packet, now_ns)

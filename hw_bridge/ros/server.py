@@ -15,6 +15,8 @@ from ...core.clock import NS_PER_S
 from ...core.errors import InputError
 from ..emulator import LOOPBACK, Connection, Emulator, Station
 
+_BAD_ORDER = (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+
 
 class Client:
     def __init__(self, connection: Connection) -> None:
@@ -43,7 +45,7 @@ class Client:
         text, self._text = self._text, b""
         try:
             obey(self, json.loads(text))
-        except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        except _BAD_ORDER as error:
             self.send(json.dumps({"op": "status", "level": "error", "msg": repr(error)}).encode())
 
     def _flush(self) -> bool:

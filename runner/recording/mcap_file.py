@@ -115,13 +115,14 @@ def read_records(path: Path) -> Iterator[records.McapRecord]:
     with file:
         reader = StreamReader(file, emit_chunks=True, record_size_limit=MAX_RECORD_BYTES)
         try:
+            messages = 0
             for record in reader.records:
-                if not isinstance(record, records.Chunk):
-                    yield record
-                elif record.uncompressed_size > MAX_RECORD_BYTES:
-                    raise McapError(f"a chunk of more than {MAX_RECORD_BYTES:,} bytes")
-                else:
-                    yield from breakup_chunk(record, validate_crc=True)
+                for each in _inside(record) if isinstance(record, records.Chunk) else (record,):
+                    messages += isinstance(each, records.Message)
+                    yield each
+                # A chunk whose first byte is damaged is skipped, as a record of an unknown kind.
+                if isinstance(record, records.Statistics) and record.message_count != messages:
+                    raise McapError(f"it holds {messages} of its {record.message_count} messages")
         except (
             McapError,
             ZstdError,
@@ -132,3 +133,9 @@ def read_records(path: Path) -> Iterator[records.McapRecord]:
         ) as error:
             if file.read(1) or is_finished(path):
                 raise InputError(f"{path}: is damaged, or is no MCAP file: {error}") from None
+
+
+def _inside(chunk: records.Chunk) -> list[records.McapRecord]:
+    if chunk.uncompressed_size > MAX_RECORD_BYTES:
+        raise McapError(f"a chunk of more than {MAX_RECORD_BYTES:,} bytes")
+    return breakup_chunk(chunk, validate_crc=True)

@@ -60,6 +60,8 @@ class Recording:
         if (version := metadata.get("version")) != str(layout.VERSION):
             cause = f"version {version} is not the one that this Twinyard reads ({layout.VERSION})"
             raise InputError(f"{self.path}: {cause}; upgrade Twinyard")
+        if not {"task", "frame_rate_hz"} <= metadata.keys():
+            raise InputError(f"{self.path}: is damaged: its metadata is not whole")
         self.task_name: str = metadata["task"]
         self.has_every_frame: bool = metadata["frame_rate_hz"] == "all"
         self.finished = is_finished(self.path)  # False if its writer was killed.

@@ -29,6 +29,12 @@ def test_what_opencv_writes_is_read(tmp_path, suffix):
     assert read_lens(by_opencv(tmp_path / f"camera.{suffix}", LENS.distortion)) == LENS
 
 
+@pytest.mark.parametrize("terms", [[1e308, 0, 0, 0, 0], [0, 0, 0, 0, 1e308, 1, 1, 1]])
+def test_terms_that_would_overflow_are_refused(tmp_path, terms):
+    with pytest.raises(InputError, match="finite numbers"):
+        read_lens(by_opencv(tmp_path / "camera.yml", terms))
+
+
 def test_a_rational_model_projects_as_opencv_does(tmp_path):
     terms = np.array([0.55, -2.7, 6e-4, -2e-4, 1.55, 0.43, -2.5, 1.47])
     expected = cv2.projectPoints(POINTS, np.zeros(3), np.zeros(3), LENS.matrix, terms)[0]

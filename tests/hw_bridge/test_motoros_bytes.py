@@ -1,10 +1,12 @@
 """Each side against literal bytes, worked out from MotoROS's SimpleMessage.h, never the other."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from damage import damaged
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from twinyard.core.messages import GripperState, JointState
@@ -121,6 +123,35 @@ def test_what_the_arm_emulator_answers(station, wire):
     )
     assert answer(wire(POINT_5)[:100]) == wire(refusal.format(14, 3001))
     assert answer(wire("0000000c 00000063 00000002" + Z)) == wire(refusal.format(99, 3003))
+
+
+WORDS = st.sampled_from(["7fc00000", "7f800000", "ff7fffff", "00000001", "ffffffff", "46600000"])
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@given(st.data())
+def test_no_damaged_point_takes_the_emulated_arm_past_its_top_speed(station, wire, data):
+    emulator = ArmEmulator(station)
+    emulator.power_up(JointState(captured_ns=0, delivered_ns=0, position_rad=Q))
+    words = f"{POINT_0} {POINT_5}".split()
+    words[data.draw(st.integers(0, len(words) - 1))] = data.draw(WORDS)
+    points, model = wire(" ".join(words)), emulator.model
+    model.connected = True
+    sent = wire(START) + data.draw(st.just(points) | damaged(points))
+    assert emulator.framing.answer(sent, emulator.services)[0] == wire(STARTED)
+    for _ in range(3):
+        before = model.commanded
+        model.cycle()
+        assert (abs(model.commanded - before) <= 1.01 * 0.004 * station.arm.speed_rad_s).all()
+
+
+@given(st.data())
+def test_a_damaged_report_is_garbage_or_holds_finite_angles(data):
+    codec, frame = Codec("big"), data.draw(damaged(bytes.fromhex(FEEDBACK))).ljust(1028, b"\0")
+    with suppress(Garbled):
+        report = codec.decode(frame[: codec.frame_size(frame)])
+        assert np.isfinite(getattr(report, "position_rad", 0)).all()
 
 
 def test_what_the_gripper_emulator_answers(station, wire):

@@ -117,9 +117,20 @@ def test_a_file_cut_anywhere_gives_whole_ticks_up_to_the_cut(recorded, tmp_path)
     assert counts[-1] == len(whole)
 
 
-def test_damage_is_not_taken_for_a_short_run(recorded, tmp_path):
+def second_chunk(data):
+    starts, at = [], 8
+    while len(starts) < 2:
+        starts += [at] if data[at] == 6 else []
+        at += 9 + int.from_bytes(data[at + 1 : at + 9], "little")
+    return starts[1]
+
+
+@pytest.mark.parametrize(
+    "place", [lambda data: 1000, lambda data: data.index(b"task"), second_chunk]
+)
+def test_damage_is_not_taken_for_a_short_run(recorded, tmp_path, place):
     data = bytearray(recorded.path.read_bytes())
-    data[1000] ^= 0xFF
+    data[place(data)] ^= 0x10
     (tmp_path / "run.mcap").write_bytes(data)
     with pytest.raises(InputError, match="is damaged"):
         list(Recording(tmp_path).ticks())

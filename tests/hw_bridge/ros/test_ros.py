@@ -243,6 +243,7 @@ def test_no_bad_order_moves_the_emulated_base_or_ends_its_server(bench):
     emulator, entry = serve_base(bench)
     twists = [{"linear": {"x": x}} for x in ("1", None, math.nan, 1e400, [1], True)] + [[], "x"]
     orders = [{"op": "publish", "topic": entry["command_topic"], "msg": each} for each in twists]
+    orders += [{"op": "subscribe", "topic": entry["odometry_topic"], "throttle_rate": 10**400}]
     with connect(f"ws://{entry['host']}:{entry['port']}", proxy=None) as client:
         for text in [*map(json.dumps, orders), "", "[]", "{", "[" * 5000, '{"op": 1, "topic": {}}']:
             client.send(text)

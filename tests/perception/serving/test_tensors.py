@@ -1,5 +1,9 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
+from damage import damaged
+from google.protobuf.message import DecodeError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -85,3 +89,35 @@ def test_binary_sizes_have_to_add_up():
     for broken, stated in [(body[:-1], length), (body + b"!", length), (body, "-1"), (body, "999")]:
         with pytest.raises(BadRequest):
             read_body(broken, stated, "inputs")
+
+
+SENT = {
+    "a": np.eye(2, dtype="f4"),
+    "b": np.array([b"one", b""], object),
+    "c": np.array([True, False]),
+}
+
+
+def assert_usable(found):
+    for array in found.values():
+        assert array.dtype in DTYPES.values()
+        assert array.dtype.kind != "f" or np.isfinite(array).all()
+
+
+@given(st.data())
+def test_a_damaged_rest_body_is_refused_or_usable(data):
+    body, headers = write_body({}, "inputs", SENT, "ab")
+    with suppress(BadRequest):
+        assert_usable(read_body(data.draw(damaged(body)), headers[JSON_LENGTH], "inputs")[1])
+
+
+@given(st.data())
+def test_a_damaged_grpc_message_is_refused_or_usable(data):
+    entries, raw = grpc_messages.write_tensors(SENT)
+    form = grpc_messages.MESSAGES["ModelInferRequest"]
+    typed = [entries[0] | {"contents": {"floats": [1, 0, 0, 1]}}]
+    sent = [form(inputs=entries, raw_input_contents=raw), form(inputs=typed)]
+    encoded = data.draw(st.one_of(damaged(each.SerializeToString()) for each in sent))
+    with suppress(BadRequest, DecodeError):
+        message = form.FromString(encoded)
+        assert_usable(grpc_messages.read_tensors(message.inputs, message.raw_input_contents))
