@@ -7,9 +7,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.arrays import Image
+
 Grey = NDArray[np.uint8]
 Tensor = NDArray[np.float32]
 Points = NDArray[np.complex128]  # Pixels as x + iy, so that a similarity is one product.
+
+
+def to_grey(rgb: Image) -> Grey:
+    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 def to_points(xy: NDArray[np.float64]) -> Points:

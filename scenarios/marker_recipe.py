@@ -13,8 +13,9 @@ import numpy as np
 from ..assets.marker import Marker
 from ..core.arrays import Image
 from ..core.errors import InputError
+from ..perception.crops import to_grey
 from ..perception.dataset import BoxedExample, read_boxed_dataset, write_boxed_dataset
-from ..perception.detection.detector import THRESHOLD, WEIGHTS_FILE, MarkerDetector, to_grey
+from ..perception.detection.detector import THRESHOLD, WEIGHTS_FILE, MarkerDetector
 from ..perception.detection.evaluation import Detections, evaluate
 from ..perception.detection.search import FOUND, search
 from ..perception.onnx_model import Tensors

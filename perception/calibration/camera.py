@@ -15,7 +15,7 @@ from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.images import read_image
 from ...core.lens import Lens
-from ..crops import Grey
+from ..crops import Grey, to_grey
 from .boards import Board, View
 
 MAX_PHOTOS, FEWEST_VIEWS = 1000, 3
@@ -106,7 +106,7 @@ def _photos_in(path: Path) -> list[Path]:
 
 
 def _grey(path: Path) -> Grey:
-    return np.asarray(cv2.cvtColor(read_image(path), cv2.COLOR_RGB2GRAY), np.uint8)
+    return to_grey(read_image(path))
 
 
 def _fit(views: Mapping[str, View], width: int, height: int, model: Model) -> _Fit:

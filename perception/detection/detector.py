@@ -3,13 +3,12 @@
 import math
 from operator import mul
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Array, Image
 from ...core.errors import InputError
-from ..crops import Crop, Grey, Tensor
+from ..crops import Crop, Grey, Tensor, to_grey
 from ..model_source import ModelSource, open_networks
 from .symmetry import centered
 
@@ -76,10 +75,6 @@ def cut_by_edge(boxes: Array, width: int, height: int) -> NDArray[np.bool_]:
 def _is_cut(box: list[float], width: int, height: int) -> bool:
     left, top, right, bottom = box
     return min(left, top) < -0.5 or right > width - 0.5 or bottom > height - 0.5
-
-
-def to_grey(rgb: Image) -> Grey:
-    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 def whole_frame(grey: Grey, shrink: float) -> Crop:

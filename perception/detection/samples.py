@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Array
-from ..crops import Crop, Grey, Tensor, to_points, to_xy
+from ..crops import Crop, Grey, Tensor, to_grey, to_points, to_xy
 from ..dataset import BoxedExample
 from ..heatmaps import cell_centers
-from .detector import STRIDE, to_grey, whole_frame
+from .detector import STRIDE, whole_frame
 from .search import BOX_SIDES, rescaled, working_copy
 from .targets import encode
 

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ...assets.part import Part
 from ...core.arrays import Array, Image
 from ...core.errors import InputError
 from ...core.messages import SEEN
-from ..crops import Crop, Grey, Points, to_points, to_xy
+from ..crops import Crop, Grey, Points, to_grey, to_points, to_xy
 from ..heatmaps import peaks
 from ..model_source import ModelSource, open_networks
 
@@ -74,7 +73,7 @@ class PartDetector:
         self._box_ratio = part.face_radius / abs(self._layout).mean()
 
     def detect(self, rgb: Image) -> Detection | None:
-        grey = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
+        grey = to_grey(rgb)
         crop = whole_frame(grey)
         maps = self._finder(crop.cut(grey)[None, None])[0]
         centers, scores, extras = peaks(maps[0], maps[1:], FINDER_STRIDE, most=2)

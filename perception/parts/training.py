@@ -15,7 +15,7 @@ from torch.nn import functional
 from ...assets.part import Part
 from ...core.errors import InputError
 from ...core.images import read_image
-from ..crops import Crop, Grey, Tensor, to_points
+from ..crops import Crop, Grey, Tensor, to_grey, to_points
 from ..dataset import Example
 from ..heatmap_loss import heatmap_loss
 from ..heatmaps import cell_centers, encode
@@ -31,9 +31,9 @@ _RATE, _TUNING_RATE, _TUNING_SHARE = 4e-3, 3e-4, 0.15
 
 
 def _grey_and_thumbnail(path: Path) -> tuple[Grey, Grey]:
-    grey = cv2.cvtColor(read_image(path), cv2.COLOR_RGB2GRAY)
+    grey = to_grey(read_image(path))
     thumbnail = cv2.resize(grey, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-    return np.asarray(grey, np.uint8), np.asarray(thumbnail, np.uint8)
+    return grey, np.asarray(thumbnail, np.uint8)
 
 
 class _Samples:

@@ -11,8 +11,7 @@ from scipy.special import expit
 from ...assets.skeleton import Skeleton
 from ...core.arrays import Array, Image
 from ...core.errors import InputError
-from ..crops import Crop, Grey, Points, Tensor, to_points, to_xy
-from ..detection.detector import to_grey
+from ..crops import Crop, Grey, Points, Tensor, to_grey, to_points, to_xy
 from ..model_source import ModelSource, open_networks
 from ..onnx_model import Network
 from .fields import STRIDE, assemble, first_keypoints

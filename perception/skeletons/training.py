@@ -13,9 +13,8 @@ from torch import nn
 
 from ...assets.skeleton import Skeleton
 from ...core.errors import InputError
-from ..crops import Grey, Points, Tensor, to_points
+from ..crops import Grey, Points, Tensor, to_grey, to_points
 from ..dataset import SkeletonExample
-from ..detection.detector import to_grey
 from ..heatmap_loss import heatmap_loss
 from ..heatmaps import cell_centers, encode
 from ..networks import patch_regressor
