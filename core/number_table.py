@@ -20,6 +20,7 @@ from .typed_file import suggestion
 MAX_BYTES = 500_000_000
 _SEPARATORS = "\t;,| "
 _SHEET_ERROR = re.compile(r"\s*#(N/A|[A-Z/0]+[!?]|#+[\t;,|])")  # Such as #REF!, and no comment.
+_THOUSANDS = re.compile(r"(?m)^ *([-+]?[1-9]\d{0,2}[.,]\d{3}) *$")
 _SAMPLED_LINES = 200
 _SUBSECONDS = {"m": 1, "u": 2, "\N{MICRO SIGN}": 2, "n": 3}
 
@@ -122,7 +123,7 @@ def _parsed(path: Path, separator: str) -> NumberTable:
     values, lines, above = array("d"), array("q"), deque[str](maxlen=_SAMPLED_LINES)
     names: tuple[str, ...] = ()
     marks: dict[str, str] = {}  # The first number with a point, and with a comma.
-    width = 0
+    width, doubtful = 0, ""
     for number, text in _lines(path):
         is_comment = text.lstrip().startswith("#") and not _SHEET_ERROR.match(text)
         cells = [] if is_comment else _cells(text, separator)
@@ -141,11 +142,11 @@ def _parsed(path: Path, separator: str) -> NumberTable:
             cause = f"has {len(row)} columns, not {width} as those above"
             raise InputError(f"{path}:{number}: {cause}")
         _note_marks(marks, cells, row, number)
-        if len(marks) > 1:
-            raise InputError(
-                f"{path}: has both {marks['.']} and {marks[',']}; "
-                "save it with one decimal mark, and no separator of thousands"
-            )
+        if not doubtful and (found := _THOUSANDS.search("\n".join(cells))):
+            doubtful = f"{path}:{number}: {found[1]} may be in thousands"
+        if doubtful and len(marks) > 1:
+            both = f"the file has both {marks['.']} and {marks[',']}"
+            raise InputError(f"{doubtful}, as {both}; save it with one decimal mark and no other")
         values.extend(row + [math.nan] * (width - len(row)))
         lines.append(number)
     if not width:

@@ -27,6 +27,7 @@ def table(tmp_path, text):
         '"t","x","y"\n"0,5","1,25","-3"\n"1,5","0,002","4"',
         CLEAN.replace("y\n", "y\ns,m,m\n"),
         CLEAN.replace("-3", "\N{MINUS SIGN}3"),
+        CLEAN.replace(",", ";").replace("1.25", "1,25"),
         "sep=;\n" + CLEAN.replace(",", ";"),
     ],
 )
@@ -42,8 +43,8 @@ def test_a_table_reads_alike_however_it_was_saved(tmp_path, text):
         (CLEAN + "2,3\n", "log.csv:4: has 2 columns"),
         (CLEAN + "2,n/a,1\n", "log.csv:4: column x holds no number, but 'n/a'"),
         (CLEAN + "2,1,\n", "log.csv:4: column y holds no number, but ''"),
-        (CLEAN + '2,"1,015",1\n', "both 0.5 on line 2 and 1,015 on line 4"),
-        ("t;x;y\n0;999,5;0\n1;1.015;0\n", "both 1.015 on line 3 and 999,5 on line 2"),
+        (CLEAN + '2,"1,015",1\n', ":4: 1,015 may be in thousands, .* 0.5 on line 2"),
+        ("t;x;y\n0;999,5;0\n1;1.015;0\n", ":3: 1.015 may be in thousands"),
         (CLEAN + "#REF!,1,1\n", "log.csv:4: column t holds no number"),
         (CLEAN + "1,1,1\n", "log.csv:4: the time goes backwards"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
