@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ...core.clock import Ticker, to_ns
 from ...core.errors import InputError
 from ...core.messages import Command, FlightState, Message, SwingState
@@ -117,7 +119,7 @@ class AutopilotEmulator(Emulator):
     def _obey(self, packet: Packet, now_ns: int) -> None:
         firmware = self.firmware
         match packet.get_type():
-            case _ if any(each in (math.inf, -math.inf) for each in packet.to_dict().values()):
+            case "SET_ATTITUDE_TARGET" | "SET_POSITION_TARGET_LOCAL_NED" if _has_infinity(packet):
                 pass  # Clipping would make full speed of it.
             case "SET_ATTITUDE_TARGET":
                 self._commands += 1
@@ -184,6 +186,10 @@ class AutopilotEmulator(Emulator):
         return mav.MAVLink_attitude_target_message(
             _boot_ms(state), 0b1000_0111, (1, 0, 0, 0), 0, 0, 0, self.firmware.throttle
         )
+
+
+def _has_infinity(packet: Packet) -> bool:
+    return bool(np.isinf(np.hstack([getattr(packet, name) for name in packet.fieldnames])).any())
 
 
 def _boot_ms(reading: Message) -> int:

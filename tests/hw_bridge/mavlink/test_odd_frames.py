@@ -84,6 +84,7 @@ def test_a_setpoint_that_is_not_finite_is_not_flown(wire, firmware, value):
     emulator, receive = emulated(firmware)
     receive(wire.frame("set_position", 0, 0, 0, 0, value, *[0] * 7, 7, 1, 1, 1), None)
     receive(wire.frame("set_attitude", 0, 1, 0, 0, 0, 0, 0, 0, value, 1, 1, 7), None)
+    receive(wire.frame("set_attitude", 0, value, 1, 1, 1, 0, 0, 0, 0.5, 1, 1, 7), None)
     assert emulator.command(20_000_000).thrust == pytest.approx(1)
     assert not emulator.steered
 
@@ -91,8 +92,12 @@ def test_a_setpoint_that_is_not_finite_is_not_flown(wire, firmware, value):
 @given(st.data())
 def test_a_damaged_frame_is_obeyed_as_it_was_sent_or_not_at_all(wire, data):
     frame = wire.frame("set_attitude", 0, 1, 0, 0, 0, 0, 0, 0, 0.5, 1, 1, 7)
-    (sent,) = Codec(0, 0).decode(frame)
-    for packet in Codec(0, 0).decode(data.draw(damaged(frame))):
+    (sent,), spoilt = Codec(0, 0).decode(frame), data.draw(damaged(frame))
+    emulator, receive = emulated("px4")
+    receive(spoilt, None)
+    packets = Codec(0, 0).decode(spoilt)
+    assert emulator.report()["commands_received"] == packets.count(sent)
+    for packet in packets:
         assert packet.get_type().startswith(("BAD_DATA", "UNKNOWN")) or packet == sent
 
 
