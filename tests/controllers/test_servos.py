@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from twinyard.controllers.pose_servo import PoseServo
 from twinyard.controllers.servo_settings import PaperServoSettings, PoseServoSettings
 from twinyard.core.clock import to_ns
 from twinyard.core.messages import Sighting
-from twinyard.core.pose import displaced, placed, pose, transform
+from twinyard.core.pose import displaced, placed, pose, to_rotvec, transform
 from twinyard.core.taught_view import TaughtView
 
 VIEW = TaughtView(
@@ -69,3 +70,16 @@ def test_a_settling_part_is_given_its_velocity_and_a_still_one_none(speed):
     np.testing.assert_allclose(
         servo.converged(X_WT, to_ns(1.1)).drift, (0, 0, -speed), atol=speed / 20
     )
+
+
+def test_a_tilt_that_flips_between_frames_does_not_flip_the_goal():
+    class Motion:
+        def to_pose(self, X_WT, *_, **__):
+            tilts_deg.append(math.degrees(to_rotvec(X_WT[:3, :3])[0]))
+
+    servo, tilts_deg = PoseServo(VIEW, PoseServoSettings()), []
+    for index in range(30):  # Keypoints alone cannot tell a tilt from its mirror image.
+        mirrored = sighting(placed((0, 0, 0.4), (10 * (-1) ** index, 0, 0)), index / 10)
+        servo.see(replace(mirrored, precise=False), np.eye(4))
+        servo.drive(Motion(), mirrored.captured_ns)
+    assert np.abs(tilts_deg).max() < 1.5

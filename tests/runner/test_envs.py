@@ -1,10 +1,14 @@
+import mmap
 import subprocess
 import sys
+from contextlib import closing
+from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.vector.utils import iterate
 
 from twinyard.core.errors import InputError
 from twinyard.runner.envs import env_id
@@ -156,6 +160,30 @@ def test_vector_envs_match_single_ones_and_reset_themselves(name, mode):
     with gymnasium.make(name, **options) as env:
         _, rewards, _, _ = play(env, env.unwrapped.builtin_action, seed=8)
     assert [step[1][1] for step in steps] == rewards
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", task_names())
+def test_every_task_steps_in_a_vector_env_as_it_does_alone(task):
+    with closing(gymnasium.make_vec(env_id(task), 2, "sync")) as envs:
+        envs.reset(seed=7)
+        together = envs.step(np.zeros(envs.action_space.shape, np.float32))[0]
+        second = list(iterate(envs.observation_space, together))[1]
+    with gymnasium.make(env_id(task)) as env:
+        env.reset(seed=8)
+        assert data_equivalence(env.step(np.zeros(env.action_space.shape))[0], second, exact=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("name", [TURNTABLE, pytest.param(PAYLOAD, marks=pytest.mark.slow)])
+def test_memory_is_flat_over_200_resets(name):
+    resident_mb = []
+    with gymnasium.make(name) as env:
+        for seed in range(220):
+            env.reset(seed=seed)
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            resident_mb.append(pages * mmap.PAGESIZE / 1e6)
+    assert resident_mb[-1] - max(resident_mb[:20]) < 10
 
 
 @pytest.mark.parametrize(("observation", "cameras"), [("state", 1), ("pixels", 2)])

@@ -9,7 +9,8 @@ from twinyard.assets.gp25 import GP25, gp25_links
 from twinyard.core.clock import to_ns
 from twinyard.core.constants import GRAVITY
 from twinyard.core.messages import JointTarget
-from twinyard.core.pose import placed, pose, separation
+from twinyard.core.pose import placed, pose, separation, to_rotvec, transform
+from twinyard.sim.bullet import bullet
 from twinyard.sim.devices.arm import SimArm
 from twinyard.sim.joints import Joints
 from twinyard.sim.render.scene import Lighting
@@ -84,6 +85,59 @@ def test_contacts_and_holds_report_the_weight_on_the_first_link(world):
     world.before_step.append(lambda: world.push("hanging", (0, 0, -10)))
     run(world, 0.5)
     assert world.pose_of("hanging")[2, 3] < -0.5  # 30 N is more than the hold can take.
+
+
+def test_mass_and_inertia_are_as_stated_whatever_the_shape(world):
+    shape = {"colliders": [Box((1, 2, 3))]}
+    world.add([block(**shape), block("child", joint=Joint(parent="block"), **shape)], np.eye(4))
+    for handle in world.handles.values():
+        mass, _, inertia, *_ = bullet.getDynamicsInfo(handle.body, handle.index, world.client)
+        assert (mass, *inertia) == pytest.approx((2.0, 0.01, 0.02, 0.025))
+
+
+def test_a_couple_turns_a_yawed_body_about_its_own_axis(world):
+    start = placed((5, 0, 1), (0, 0, 90))
+    world.add([block()], start)
+
+    def roll():  # 0.001 N m about the body's x.
+        X_WB = world.pose_of("block")
+        for side in (1, -1):
+            world.push("block", side * 0.001 * X_WB[:3, 2], transform(X_WB, (0, side / 2, 0)))
+
+    world.before_step.append(roll)
+    run(world, 1)
+    turned = to_rotvec(start[:3, :3].T @ world.pose_of("block")[:3, :3])
+    assert turned == pytest.approx([0.001 / 0.01 / 2, 0, 0], abs=5e-4)
+
+
+def dropped(size_m):
+    world = World(Lighting())
+    world.add([block("table", colliders=[Box((9, 9, 0.1))])], pose((0, 0, -0.05)), fixed=True)
+    world.add([block(colliders=[Box((size_m,) * 3)])], placed((0, 0, 0.4), (20, 10, 0)))
+    return world
+
+
+def test_each_new_world_has_the_same_engine_settings_and_its_own_shapes():
+    settings = []
+    for size_m in (0.2, 0.3, 0.2):
+        with closing(dropped(size_m)) as world:
+            settings.append(bullet.getPhysicsEngineParameters(world.client))
+            run(world, 2)
+            assert world.pose_of("block")[2, 3] == pytest.approx(size_m / 2, abs=1e-3)
+    assert settings[0] == settings[1] == settings[2]
+
+
+def test_two_worlds_stepped_in_turn_match_each_alone():
+    alone = []
+    for size_m in (0.2, 0.3):
+        with closing(dropped(size_m)) as world:
+            run(world, 0.5)
+            alone.append(world.pose_of("block"))
+    with closing(dropped(0.2)) as first, closing(dropped(0.3)) as second:
+        for _ in range(120):
+            first.step()
+            second.step()
+        assert np.array_equal([first.pose_of("block"), second.pose_of("block")], alone)
 
 
 def test_closing_one_world_twice_spares_the_next():

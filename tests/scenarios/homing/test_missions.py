@@ -192,6 +192,24 @@ def test_frozen_weights_halve_the_error_of_the_same_feedback_alone():
 
 
 @pytest.mark.slow
+def test_learning_is_more_than_a_higher_gain():
+    dual = fly("homing/approach", seed=1).metrics
+    gains = load("homing/approach").draw().controller.feedback.model_dump(exclude={"law"})
+    alone = "controller.anticipate=false", "controller.practice.approaches=0"
+
+    def with_gain(factor):
+        raised = json.dumps({name: factor * gain for name, gain in gains.items()})
+        return fly("homing/approach", *alone, f"controller.feedback={raised}", seed=1)
+
+    assert dual["trial_error_px"] < 0.8 * with_gain(1.2).metrics["trial_error_px"]
+    # The dual's own error would give the dual's whole command. So much gain may be unstable.
+    matched = with_gain(100 / dual["trial_feedback_pct"])
+    assert (
+        matched.ending != "finished" or dual["trial_error_px"] < matched.metrics["trial_error_px"]
+    )
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("observation", ["state", "pixels"])
 def test_the_builtin_controller_succeeds_in_the_environment(observation):
     with gymnasium.make(env_id("homing"), observation=observation) as env:
