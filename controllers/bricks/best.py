@@ -43,6 +43,7 @@ class BestBuilder(Builder):
         self._navigator = Navigator(self._limits())
         self._carried: Color | None = None
         self._docked = False
+        self._free_side = 0.0  # Of the wall, by its sign, once the other has been found blocked.
         self._astray = False  # The wall was not where the map had it.
 
     def build(self) -> Steps[None]:
@@ -126,8 +127,12 @@ class BestBuilder(Builder):
                 away = here.xy - chosen.pose.xy
                 return facing(chosen.pose.xy, away / abs(away), _PEER_FROM_M)
 
-            if not (yield from self._travel(goal, "track")):
-                continue
+            try:
+                if not (yield from self._travel(goal, "track")):
+                    continue
+            except GiveUp:  # It may have been moved since. If not, it is soon seen again.
+                piles.give_up_on(target)
+                raise
             if target.has_plate:
                 return target
             yield from robot.pause(1.5, "track")
@@ -201,9 +206,13 @@ class BestBuilder(Builder):
     def _carry(self, slot: int) -> Steps[None]:
         robot, wall = self.robot, self.wall
         yield from self._undock("carry", CARRY)
-        side = (wall.X_ML.inverse() @ robot.X_MB).xy.imag
+        side = self._free_side or (wall.X_ML.inverse() @ robot.X_MB).xy.imag
         station = wall.X_ML @ wall.station(slot, wall.references(slot)[0], side)
-        yield from self._travel(lambda: backed_off(station), "carry")
+        try:
+            yield from self._travel(lambda: backed_off(station), "carry")
+        except GiveUp:
+            self._free_side = -side
+            raise
         self._docked = True
         yield from self._layer.drive_in(slot, side, "carry")
 

@@ -14,7 +14,7 @@ _GAP_M, _WIDEST_M = 0.35, 1.0
 _SLOWEST_M_S, _FASTEST_M_S = 0.25, 2.5
 _SHORTEST_S, _LONGEST_S = 0.35, 1.0  # Of the track that a velocity is taken from.
 _SURE_SIGHTINGS, _SURE_M = 4, 5.0  # Fewer, or further off, may be noise.
-_WARY_S = 8.0
+_WARY_S, _MET_CELL_M = 300.0, 0.5  # People come back to where they have walked.
 _KEPT_S = 1.5  # After it was last seen.
 
 
@@ -38,13 +38,13 @@ class _Track:
 class Movers:
     def __init__(self) -> None:
         self._tracks: list[_Track] = []
-        self._met: list[tuple[float, complex]] = []
+        self._met: dict[complex, float] = {}  # When one was last in each cell.
 
     def observe(self, scan: ObstacleScan, X_MB: LevelPose) -> None:
         now_s = to_s(scan.captured_ns)
         waiting = [each for each in self._tracks if 0 < now_s - each.sightings[-1][0] <= _KEPT_S]
         self._tracks = []
-        self._met = [each for each in self._met if now_s - each[0] < _WARY_S]
+        self._met = {cell: at_s for cell, at_s in self._met.items() if now_s - at_s < _WARY_S}
         for place in _small_things(scan, X_MB):
             track = min(waiting, key=lambda each: abs(each.at(now_s) - place), default=None)
             if track is None or abs(track.at(now_s) - place) > _FASTEST_M_S * 0.2:
@@ -55,12 +55,12 @@ class Movers:
             self._tracks.append(track)
             sure = len(track.sightings) >= _SURE_SIGHTINGS and abs(place - X_MB.xy) < _SURE_M
             if sure and abs(track.velocity) > _SLOWEST_M_S:
-                self._met.append((now_s, place))
+                self._met[complex(np.round(place / _MET_CELL_M))] = now_s
         self._tracks += waiting
 
     def met(self) -> Places:
-        """Where they were lately. Out of view, they may have turned any way since."""
-        return np.array([place for _, place in self._met], complex)
+        """Where they were in the last minutes. Out of view, they may be there again."""
+        return np.array([cell * _MET_CELL_M for cell in self._met], complex)
 
     def swept(self, now_ns: int, ahead_s: float) -> Places:
         """The ground that they will cross in the next seconds, if they keep on."""

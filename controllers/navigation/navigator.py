@@ -156,7 +156,7 @@ class Navigator:
             self._planned_ns, fresh = now_ns, plan(obstacles, here, self._goal, radius_m)
             if path is None and fresh is None:  # Perhaps it is shut in by things that have left.
                 self.map.forget_before(now_ns - _IMPROVE_NS, here)
-            if path is None or (fresh is not None and self._cost(fresh) < self._cost(path) - 0.5):
+            if path is None or (fresh is not None and self._is_better(fresh, path)):
                 path = fresh
         self.path = path
         if path is not None:
@@ -170,8 +170,11 @@ class Navigator:
             self._waiting_until_ns = now_ns + _WAIT_NS
             times.clear()
 
-    def _cost(self, path: Places) -> float:
-        return len(path) * STEP_M + 2 * abs(complex(path[-1]) - self._goal)
+    def _is_better(self, fresh: Places, path: Places) -> bool:
+        """Clearly so, or the base would dither between two ways."""
+        nearer_m = abs(complex(path[-1]) - self._goal) - abs(complex(fresh[-1]) - self._goal)
+        shorter_m = (len(path) - len(fresh)) * STEP_M
+        return nearer_m > _ARRIVED_M or shorter_m + 2 * nearer_m > 0.5
 
     def _set_speeds(self, path: Places, now_ns: int) -> None:
         acceleration = _RESERVE * self.limits.acceleration_m_s2

@@ -129,6 +129,25 @@ def test_it_is_wary_of_someone_who_has_left_its_view(speed_m_s):
     assert trip.arrived and trip.least_m > RADIUS_M - 0.05
 
 
+def test_it_stays_wary_where_someone_was_seen_walking():
+    seconds = []
+    for posts in (standing(), lambda t, _: [4 + 1j * (t / 2 - 1)] if t < 8 else []):
+        navigator = Navigator(LIMITS)
+        there = drive(LevelPose(), LevelPose(8 + 0j), posts, navigator)
+        seconds.append(drive(there.X_MB, LevelPose(), standing(), navigator, from_s=100).seconds)
+    assert seconds[1] > seconds[0] + 4
+
+
+def test_it_goes_on_to_a_goal_that_has_come_free():
+    navigator, goal = Navigator(LIMITS), LevelPose(3 + 0j)
+    short = drive(LevelPose(), goal, standing(3.75), navigator)
+    here, shorts_m = short.X_MB, []
+    for now_ns in range(5 * 10**9, 8 * 10**9, 2 * 10**8):
+        navigator.observe(scan_of(now_ns, here, [], np.random.default_rng(0)), here)
+        shorts_m.append(navigator.step(now_ns, here, np.zeros(3), goal, RADIUS_M).short_m)
+    assert abs(here.xy - 3) > 0.2 and shorts_m[-1] < 0.05
+
+
 def test_it_does_not_drive_on_a_camera_that_gives_no_depth():
     navigator, here = Navigator(LIMITS), LevelPose()
     for now_ns in range(0, 10**9, 2 * 10**8):
