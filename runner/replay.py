@@ -29,7 +29,7 @@ class ReplayResult:
     periods: int  # Replayed, the one that differs included.
     cut_short: bool  # The recording breaks off, as when its run was killed.
     frames: int  # Put through perception again.
-    difference: Difference | None  # The first command, state or request that differs.
+    difference: Difference | None  # The first command, state or choice of stages that differs.
     perception_difference: Difference | None  # The first result of a stage that does.
     # When the answers parted, if that was in their last digits alone: the mark of another CPU.
     rounding_from_s: float | None
