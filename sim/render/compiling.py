@@ -3,6 +3,7 @@
 import math
 import threading
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
@@ -18,6 +19,8 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 _CACHE_LINE = 64
 _per_thread = threading.local()
+# An index that Numba need not test for being negative.
+unsigned = cast(Callable[[Any], int], np.uint32)
 
 
 def kernel(function: compiled.Function) -> compiled.Function:

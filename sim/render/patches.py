@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiling import Buffer, inlined, scratch
+from .compiling import Buffer, inlined, scratch, unsigned
 from .lanes import LANES, Lanes, bits, fma, load, most, spread, store, swapped, swapped_rows, where
 from .rays import block_rays
 from .scene import NORMAL, TEXTURE, UV, Surfaces
@@ -135,7 +135,7 @@ def _fill_plane(
     store_vector(plane, lanes, first, FLAT_NORMAL)
     per_u, per_v = _gradient(triangle, corners, UV), _gradient(triangle, corners, UV + 1)
     for column in range(len(blocks)):
-        n = np.uint32(first + column)
+        n = unsigned(first + column)
         patches.items[n], patches.leaders[n] = item, first
         ray = block_rays(blocks[column], np.float32(0), np.float32(0))
         point = times(ray, 1.0 / dot(plane, ray))
@@ -143,7 +143,7 @@ def _fill_plane(
         store_vector(point, lanes, n, POINT)
         if texture >= 0:
             level, u, v = (
-                surfaces.mip_levels[np.uint32(texture)],
+                surfaces.mip_levels[unsigned(texture)],
                 dot(per_u, point),
                 dot(per_v, point),
             )
@@ -168,11 +168,11 @@ def _fill_block(
     patches: Patches,
 ) -> int:
     """Adds the patches of any block to the `count` that there are."""
-    previous, taken = np.uint32(_NO_ITEM), spread(0.0)
-    for n in range(np.uint32(span[0]), np.uint32(span[1])):
-        index = np.uint32(fragments.triangles[n])
-        triangle, item = triangles[index], np.uint32(origins[index, ITEM])
-        corners = surfaces.vertices[np.uint32(origins[index, SOURCE])]
+    previous, taken = unsigned(_NO_ITEM), spread(0.0)
+    for n in range(unsigned(span[0]), unsigned(span[1])):
+        index = unsigned(fragments.triangles[n])
+        triangle, item = triangles[index], unsigned(origins[index, ITEM])
+        corners = surfaces.vertices[unsigned(origins[index, SOURCE])]
         share, du, dv = _covered(load(fragments.coverage, n), antialias)
 
         # Fragments of one item that share no pixel are lit together.
@@ -180,7 +180,7 @@ def _fill_block(
         taken = where(spread(np.int32(joins)) > 0, taken, 0.0)
         kept, taken = taken > 0.0, taken + share
         count, previous = count + 1 - joins, item
-        last = np.uint32(count - 1)
+        last = unsigned(count - 1)
         patch, patches.items[last], patches.leaders[last] = patches.lanes[last], item, last
         store(taken, patch, SHARE)
 
@@ -200,7 +200,7 @@ def _fill_block(
         if shadowed:
             _put(plane, patch, FLAT_NORMAL, kept)
         if surfaces.materials[item, TEXTURE] >= 0:
-            level = surfaces.mip_levels[np.uint32(surfaces.materials[item, TEXTURE])]
+            level = surfaces.mip_levels[unsigned(surfaces.materials[item, TEXTURE])]
             across = _texture_step(triangle, corners, level, vector_at(block, 3), weights)
             down = _texture_step(triangle, corners, level, vector_at(block, 6), weights)
             u, v = _blend(corners, UV, weights), _blend(corners, UV + 1, weights)
@@ -225,14 +225,14 @@ def interpolate(
     while column < len(blocks):
         end, index = column, spans[column, WHOLE]
         if index >= 0:
-            corners = surfaces.vertices[np.uint32(origins[np.uint32(index), SOURCE])]
+            corners = surfaces.vertices[unsigned(origins[unsigned(index), SOURCE])]
             if _is_flat(corners):
                 while end < len(blocks) and spans[end, WHOLE] == index:
                     patches.ends[end] = count + end + 1 - column
                     end += 1
                 triangle, item = (
-                    triangles[np.uint32(index)],
-                    np.uint32(origins[np.uint32(index), ITEM]),
+                    triangles[unsigned(index)],
+                    unsigned(origins[unsigned(index), ITEM]),
                 )
                 _fill_plane(blocks[column:end], count, triangle, corners, item, surfaces, patches)
                 count, column = count + end - column, end

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Pose
-from .compiling import Buffer, inlined, kernel
+from .compiling import Buffer, inlined, kernel, unsigned
 from .lanes import Lanes, bits, least, load, prefetch, spread, store, store_block, where
 from .patches import (
     AMBIENT,
@@ -89,7 +89,7 @@ def _lights(table: Buffer, X_WC: Pose) -> Lights:
 
 @inlined
 def _look_up(patches: Patches, count: int, patch: int, offsets: Lanes, lanes: Vector) -> int:
-    patches.lookup_patches[np.uint32(count)] = patch
+    patches.lookup_patches[unsigned(count)] = patch
     store(offsets, patches.lookup_offsets, count)
     store_vector(lanes, patches.lookup_lanes, count, 0)
     return count + 1
@@ -102,18 +102,18 @@ def _find_texels(patches: Patches, count: int, surfaces: Surfaces) -> int:
     for n in range(count):
         first = surfaces.materials[patches.items[n], TEXTURE]
         if first >= 0:
-            coarsest = levels[np.uint32(first), 3]
+            coarsest = levels[unsigned(first), 3]
             patches.mips[n] = mip_level(load(lanes, n, TEXTURE_PLACE + 2), coarsest)
     for n in range(count):
         first = surfaces.materials[patches.items[n], TEXTURE]
         if first >= 0:
             u, v, _ = load_vector(lanes, n, TEXTURE_PLACE)
             detail = patches.mips[n]
-            level, coarse = np.uint32(first) + np.uint32(detail), detail - np.floor(detail)
+            level, coarse = unsigned(first) + unsigned(detail), detail - np.floor(detail)
             offsets, right, down = locate(levels[level], u, v)
             lookups = _look_up(patches, lookups, n, offsets, (right, down, 1.0 - spread(coarse)))
             if coarse > 0:
-                offsets, right, down = locate(levels[level + np.uint32(1)], u, v)
+                offsets, right, down = locate(levels[level + unsigned(1)], u, v)
                 lookups = _look_up(patches, lookups, n, offsets, (right, down, spread(coarse)))
             store_vector((0.0, 0.0, 0.0), lanes, n, TEXEL)
     for k in range(lookups):
@@ -196,7 +196,7 @@ def _fetch_ahead(
     spans = fragments.spans[row][left : left + STRIP]
     for first in range(0, len(spans), 4):
         for n in range(spans[first, 0], spans[min(first + 3, len(spans) - 1), 1]):
-            index = np.uint32(fragments.triangles[np.uint32(n)])
+            index = unsigned(fragments.triangles[unsigned(n)])
             prefetch(fragments.coverage, n)
             prefetch(triangles, index, PLANE)
             prefetch(surfaces.vertices, origins[index, SOURCE], 0, NORMAL)
@@ -236,7 +236,7 @@ def shade(
             _read_texels(patches, lookups, surfaces.texels)
             if shadowed:
                 _shadow(patches, count, shadows)
-            start = np.uint32(0)
+            start = unsigned(0)
             for column in range(len(strip)):
                 color, open_sky = (spread(0.0), spread(0.0), spread(0.0)), spread(1.0)
                 for n in range(start, patches.ends[column]):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiling import Buffer, inlined, kernel, scratch
+from .compiling import Buffer, inlined, kernel, scratch, unsigned
 from .lanes import (
     LANES,
     Lanes,
@@ -100,7 +100,7 @@ def _split(tree: Buffer, node: int, triangles: Buffer, given: Buffer, members: B
     for start in range(0, len(given), _WORD):
         word, bit = spread(0), spread(1)
         for index in given[start : start + _WORD]:
-            triangle = triangles[np.uint32(index)]
+            triangle = triangles[unsigned(index)]
             inside, apart = _inside(triangle, centre), minus(centre, vector_at(triangle, BALL))
             reach = radius + triangle[RADIUS]
             touches = (inside >= 0.0 - radius) & (dot(apart, apart) <= reach * reach)
@@ -116,7 +116,7 @@ def _split(tree: Buffer, node: int, triangles: Buffer, given: Buffer, members: B
         for start in range(0, len(given), _WORD):
             word, bit = load(members, start // _WORD), spread(1)
             for index in given[start : start + _WORD]:
-                triangle = triangles[np.uint32(index)]
+                triangle = triangles[unsigned(index)]
                 nearness = fma(radius, triangle[STEEPNESS], dot(vector_at(triangle, PLANE), centre))
                 word, bit = where(nearness < hidden_below, word & (bit ^ -1), word), bit + bit
             store(word, members, start // _WORD)
@@ -128,7 +128,7 @@ def _inherit(work: _Workspace, level: int, child: int) -> int:
     """A child's share of its parent's candidates. Blocks are level 0."""
     source, own, count = work.candidates[level + 1], work.candidates[level], 0
     for start in range(0, work.counts[level + 1], _WORD):
-        word = np.int64(np.uint32(work.members[level + 1, start // _WORD, child]))
+        word = np.int64(unsigned(work.members[level + 1, start // _WORD, child]))
         while word:
             own[np.uint64(count)] = source[np.uint64(start + lowest_bit(word))]
             word &= word - 1
@@ -142,7 +142,7 @@ def _nearest(triangles: Buffer, given: Buffer, ray: Vector) -> tuple[Lanes, Lane
     """The triangle that each ray meets first, or -1, and its nearness."""
     winner, best = spread(-1), spread(0.0)
     for index in given:
-        triangle = triangles[np.uint32(index)]
+        triangle = triangles[unsigned(index)]
         nearness = dot(vector_at(triangle, PLANE), ray)
         meets = (_inside(triangle, ray) >= 0.0) & (nearness < 1 / NEAR_M)
         nearness = where(meets, nearness, 0.0)
@@ -222,8 +222,8 @@ def _cover(
     span[0], span[1], span[WHOLE] = shared, shared + 1, index
     if depth.size:
         ray = block_rays(blocks[row, column], np.float32(0), np.float32(0))
-        z = ray[2] / dot(vector_at(triangles[np.uint32(index)], PLANE), ray)
-        _store_geometry(depth, mask, row, column, z, spread(origins[np.uint32(index), INSTANCE]))
+        z = ray[2] / dot(vector_at(triangles[unsigned(index)], PLANE), ray)
+        _store_geometry(depth, mask, row, column, z, spread(origins[unsigned(index), INSTANCE]))
 
 
 @kernel
@@ -258,8 +258,8 @@ def _descend(
         children = bits(load(tree, node, 3) > 0.0)
         if level == 1 and len(given) == 1 and covered == 2**LANES - 1:
             shared, count = count, _add(fragments, count, given[0], every_sample)
-            for row in range(np.uint32(4 * y), np.uint32(4 * y + 4)):
-                for column in range(np.uint32(4 * x), np.uint32(4 * x + 4)):
+            for row in range(unsigned(4 * y), unsigned(4 * y + 4)):
+                for column in range(unsigned(4 * x), unsigned(4 * x + 4)):
                     _cover(
                         blocks,
                         row,
@@ -276,7 +276,7 @@ def _descend(
         while children:
             child = lowest_bit(children)
             children &= children - 1
-            column, row = np.uint32(4 * x + (child & 3)), np.uint32(4 * y + (child >> 2))
+            column, row = unsigned(4 * x + (child & 3)), unsigned(4 * y + (child >> 2))
             if level > 1:
                 pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = (
                     level - 1,
@@ -311,7 +311,7 @@ def _descend(
             if depth.size:
                 instance = spread(-1)
                 for index in given:
-                    instance = where(winner == index, origins[np.uint32(index), INSTANCE], instance)
+                    instance = where(winner == index, origins[unsigned(index), INSTANCE], instance)
                 z = where(winner < 0, 0.0, ray[2] / nearness)
                 _store_geometry(depth, mask, row, column, z, instance)
     return count

@@ -140,12 +140,11 @@ def test_it_stays_wary_where_someone_was_seen_walking():
 
 def test_it_goes_on_to_a_goal_that_has_come_free():
     navigator, goal = Navigator(LIMITS), LevelPose(3 + 0j)
-    short = drive(LevelPose(), goal, standing(3.75), navigator)
-    here, shorts_m = short.X_MB, []
-    for now_ns in range(5 * 10**9, 8 * 10**9, 2 * 10**8):
-        navigator.observe(scan_of(now_ns, here, [], np.random.default_rng(0)), here)
-        shorts_m.append(navigator.step(now_ns, here, np.zeros(3), goal, RADIUS_M).short_m)
-    assert abs(here.xy - 3) > 0.2 and shorts_m[-1] < 0.05
+    navigator.set_known("crate", LevelPose(3.45 + 0j), (0.4, 2.0))
+    here = drive(LevelPose(), goal, standing(), navigator).X_MB
+    navigator.set_known("crate", LevelPose(9 + 0j), (0.4, 2.0))
+    later = navigator.step(20 * 10**9, here, np.zeros(3), goal, RADIUS_M)
+    assert 0.2 < abs(here.xy - 3) < 0.5 and later.short_m < 0.05
 
 
 def test_it_does_not_drive_on_a_camera_that_gives_no_depth():
