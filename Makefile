@@ -6,7 +6,7 @@ CHECK_ROOT := .venv/check
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: gui-test-tools install demo lint test test-all results
+.PHONY: gui-test-tools install demo lint test test-all results bench
 
 install: .venv/installed
 
@@ -38,7 +38,7 @@ gui-test-tools:
 
 test: lint $(if $(filter true,$(CI)),gui-test-tools)
 	$(BIN)/pytest -n 2 -m 'not slow'
-	$(BIN)/twinyard regress
+	$(BIN)/twinyard regress refuel connect payload bricks/one dock homing
 
 # An independent client for the AR.Drone's emulator.
 .venv/npm:
@@ -46,6 +46,18 @@ test: lint $(if $(filter true,$(CI)),gui-test-tools)
 
 test-all: test .venv/npm
 	NODE_PATH=$(abspath .venv/npm/node_modules) $(BIN)/pytest -m slow
+	$(BIN)/twinyard regress
 
 results: install
 	$(BIN)/python benchmarks/results.py
+
+# The peers. PyFlyt pins NumPy 1, but runs on 2. MuJoCo also needs Mesa's EGL.
+.venv/installed-bench: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	$(BIN)/pip install --quiet --no-deps PyFlyt pettingzoo pyyaml
+	touch $@
+
+bench: .venv/installed-bench
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/flight.py
+	$(BIN)/python benchmarks/camera.py

@@ -33,6 +33,10 @@ CAMPAIGNS = {
     "dock-hard": "dock/hard --runs 30",
     "homing": f"homing --runs 100 {METHODS}",
     "homing-detour": "homing/detour --runs 20",
+    **{
+        f"bullet-{name.split('/')[0]}": f"{name} --runs 20 --set world.renderer=bullet"
+        for name in ("refuel", "payload", "bricks/one", "dock", "homing")
+    },
 }
 
 
@@ -48,10 +52,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(CAMPAIGNS))
     parser.add_argument("--out", type=Path, default=Path("runs/results"))
+    parser.add_argument("--jobs", help="default: one for each core")
     options = parser.parse_args()
     for name in options.names or CAMPAIGNS:
         command = [sys.executable, "-m", "twinyard.runner", "campaign", *CAMPAIGNS[name].split()]
         command += ["--min-pass-rate", "0", "--json", "--out", options.out / name]
+        command += ["--jobs", options.jobs] if options.jobs else []
         summary = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
         for result in summary["variants"] or [summary]:
             show(f"{name} {result.get('label', '')}", result)

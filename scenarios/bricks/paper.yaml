@@ -1,6 +1,7 @@
 # The nominal site with the paper's state machine, which steers by one camera's SLAM alone.
 version: 1
 extends: bricks/nominal
+seed: 100  # A reference has to be a run that passes, which most of this method's do not.
 
 controller:
   method: paper

@@ -140,7 +140,7 @@ def test_it_stays_wary_where_someone_was_seen_walking():
 
 def test_it_goes_on_to_a_goal_that_has_come_free():
     navigator, goal = Navigator(LIMITS), LevelPose(3 + 0j)
-    navigator.set_known("crate", LevelPose(3.45 + 0j), (0.4, 2.0))
+    navigator.set_known("crate", LevelPose(3.55 + 0j), (0.4, 2.0))
     here = drive(LevelPose(), goal, standing(), navigator).X_MB
     navigator.set_known("crate", LevelPose(9 + 0j), (0.4, 2.0))
     later = navigator.step(20 * 10**9, here, np.zeros(3), goal, RADIUS_M)
