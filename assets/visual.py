@@ -1,6 +1,9 @@
 """What cameras see of a body: triangle meshes with materials."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,3 +37,23 @@ class Visual:
             vertices=transform(X, self.vertices).astype(np.float32),
             normals=(self.normals @ X[:3, :3].T).astype(np.float32),
         )
+
+
+class Deferred(Sequence[Visual]):
+    """Some visuals that are made when first looked at, which a run with no camera never does."""
+
+    def __init__(self, make: Callable[[], Sequence[Visual]]) -> None:
+        self._make = make
+
+    @cached_property
+    def made(self) -> Sequence[Visual]:
+        return self._make()
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.made[index]
+
+    def __len__(self) -> int:
+        return len(self.made)
+
+    def __bool__(self) -> bool:
+        return True

@@ -3,7 +3,8 @@
 Both run 240 Hz physics and a 240 Hz controller, and ours records. With a camera, both draw
 320 x 240 at 30 Hz without shadows or anti-aliasing, and ours also runs its detector. The
 `shipped` figures are for the task as it ships: only its attitude loop runs at 240 Hz, and the
-position law at 60 Hz. PyFlyt pins NumPy 1 but runs on 2: `pip install --no-deps PyFlyt pyyaml`.
+position law at 60 Hz. `vs_pyflyt_env` is for Gymnasium with no camera, against PyFlyt's hover
+environment, for each physics step. `make bench` installs PyFlyt.
 """
 
 import argparse
@@ -63,6 +64,43 @@ def pyflyt(seconds, *, camera):
     return seconds / spent_s
 
 
+def env_step_s(name, physics_steps, **options):
+    """The CPU time of a Gymnasium step, for each physics step in it, and that of a reset."""
+    import gymnasium
+    import numpy as np
+    import PyFlyt.gym_envs  # noqa: F401
+
+    import twinyard.runner.envs  # noqa: F401
+
+    with gymnasium.make(name, **options) as env:
+        zero, steps, stepping_s, resets_s = np.zeros(env.action_space.shape, np.float32), 0, 0, []
+        for seed in range(10):
+            start = time.process_time()
+            env.reset(seed=seed)
+            resets_s.append(time.process_time() - start)
+            start = time.process_time()
+            for _ in range(200):
+                steps += 1
+                if any(env.step(zero)[2:4]):
+                    break
+            stepping_s += time.process_time() - start
+        return stepping_s / steps / physics_steps(env.unwrapped), statistics.median(resets_s)
+
+
+def our_env():
+    def physics_steps(env):
+        return 240 / env.metadata["render_fps"]
+
+    return env_step_s("twinyard/Payload-v0", physics_steps, scenario="payload/step")
+
+
+def pyflyt_env():
+    def physics_steps(env):
+        return env.env_step_ratio * env.env.updates_per_step
+
+    return env_step_s("PyFlyt/QuadX-Hover-v4", physics_steps)
+
+
 def measure(rounds, seconds):
     from twinyard.sim.bullet import silenced
 
@@ -75,11 +113,16 @@ def measure(rounds, seconds):
     }
     with silenced():
         turns = [{name: case() for name, case in cases.items()} for _ in range(rounds + 1)]
+        envs = [(*our_env(), *pyflyt_env()) for _ in range(rounds + 1)][1:]
+    step_s, reset_s, their_step_s, their_reset_s = map(statistics.median, zip(*envs, strict=True))
     speed = {name: statistics.median(turn[name] for turn in turns[1:]) for name in cases}  # Warm.
     return {
         "vs_pyflyt": speed["ours"] / speed["pyflyt"],
         "vs_pyflyt_shipped": speed["ours_shipped"] / speed["pyflyt"],
         "vs_pyflyt_camera": speed["ours_camera"] / speed["pyflyt_camera"],
+        "vs_pyflyt_env": their_step_s / step_s,
+        "env_reset_ms": 1e3 * reset_s,
+        "pyflyt_env_reset_ms": 1e3 * their_reset_s,
         "times_real_time": speed,
     }
 

@@ -1,9 +1,7 @@
 """One PyBullet world, with its links addressed by name and posed in their own frames."""
 
-import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -17,7 +15,7 @@ from ..core.constants import GRAVITY
 from ..core.pose import from_quaternion, inverse, pose, pose_entries, to_quaternion, transform
 from .bullet import bullet, silenced
 from .render.scene import Item, Lighting, Scene
-from .urdf import to_urdf
+from .urdf import urdf_file
 
 # Bodies may overlap by this. With less, redundant contacts kick a part as it is clamped.
 CONTACT_SLOP_M = 5e-5
@@ -54,7 +52,7 @@ class World:
         self._rate_hz = rate_hz
         self._steps = 0
         self._names: dict[tuple[int, int], str] = {}
-        self._items: list[Item] = []
+        self._looks: list[Sequence[Visual]] = []  # By node.
         self._placers: list[Callable[[], Array]] = []
         self._scene: Scene | None = None
         self._anchors: dict[str, int] = {}
@@ -75,11 +73,9 @@ class World:
             )
 
     def add(self, links: Sequence[Link], X_WB: Pose, *, fixed: bool = False) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "body.urdf")
-            path.write_bytes(to_urdf(links))
+        with urdf_file(links) as path:
             body = bullet.loadURDF(
-                str(path),
+                path,
                 X_WB[:3, 3],
                 to_quaternion(X_WB),
                 useFixedBase=fixed,
@@ -113,10 +109,8 @@ class World:
 
     def add_looks(self, nodes: Mapping[str, Sequence[Visual]], place: Callable[[], Array]) -> None:
         """Things that cameras see; `place` gives their poses. They need not be bodies."""
-        for name, visuals in nodes.items():
-            node = len(self.node_names)
-            self.node_names.append(name)
-            self._items += [Item(visual=visual, node=node, instance=node) for visual in visuals]
+        self.node_names += nodes.keys()
+        self._looks += nodes.values()
         self._placers.append(place)
         self._scene = None
 
@@ -128,7 +122,9 @@ class World:
     @property
     def scene(self) -> Scene:
         if self._scene is None:
-            self._scene = Scene(self._items)
+            self._scene = Scene(
+                Item(visual, node, node) for node, own in enumerate(self._looks) for visual in own
+            )
         return self._scene
 
     def node_poses(self) -> Array:

@@ -10,7 +10,7 @@ from ...core.pose import placed, pose
 from ..body import Box, Joint, Link, box_inertia
 from ..materials import ALUMINIUM, ANODISED, BLUE, GLASS, RED, RUBBER, WHITE
 from ..meshes import box, cylinder, hull, moved, painted
-from ..visual import Visual
+from ..visual import Deferred, Visual
 from . import datasheet
 from .load import LOAD_SIZE, cable_looks, load_looks
 
@@ -71,7 +71,11 @@ def f450_links(payload_kg: float, cable_m: float, pivot_m: float) -> Sequence[Li
         ),
         Link(name="cardan", mass=1e-4, inertia=(1e-8,) * 3, joint=roll),
         Link(
-            name="cable", mass=1e-4, inertia=(1e-8,) * 3, joint=pitch, visuals=cable_looks(cable_m)
+            name="cable",
+            mass=1e-4,
+            inertia=(1e-8,) * 3,
+            joint=pitch,
+            visuals=Deferred(lambda: cable_looks(cable_m)),
         ),
         Link(
             name="payload",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -48,12 +49,12 @@ _LOOK_ALIKES: dict[str, _Sign] = {
 
 def helipad(width_m: float = HELIPAD_WIDTH_M) -> Sequence[Visual]:
     """A square H of that width on a round pad, centred on the origin and lying on z = 0."""
-    return _pad(_H, width_m)
+    return _pad("H", width_m)
 
 
 def distractor(rng: np.random.Generator, width_m: float = HELIPAD_WIDTH_M) -> Sequence[Visual]:
     """The same pad with another sign, or with none. No sign is an H when turned."""
-    signs = list(_LOOK_ALIKES.values())
+    signs = list(_LOOK_ALIKES)
     return _pad(signs[rng.integers(len(signs))], width_m)
 
 
@@ -82,7 +83,9 @@ def ground(rng: np.random.Generator) -> Sequence[Visual]:
     ]
 
 
-def _pad(sign: _Sign, width_m: float) -> list[Visual]:
+@lru_cache(maxsize=64)
+def _pad(name: str, width_m: float) -> Sequence[Visual]:
+    sign = _LOOK_ALIKES.get(name, _H)
     rim = meshes.arc(PAD_RADIUS * width_m, 0, math.tau, 33)[:-1]
     coats = [(YELLOW, [_flat(rim, _LAYER_M)]), (_PAD, [_flat(0.92 * rim, 2 * _LAYER_M)])]
     strokes = [_stroke(a, b, width_m) for line in sign for a, b in pairwise(line)]

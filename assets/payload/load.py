@@ -1,6 +1,7 @@
 """How the slung load and its cable look."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from .. import meshes
 from ..materials import ALUMINIUM, ANODISED, ORANGE, RUBBER
@@ -10,6 +11,7 @@ LOAD_SIZE = (0.11, 0.11, 0.11)  # Metres.
 _CABLE_RADIUS_M = 0.002
 
 
+@cache
 def load_looks() -> Sequence[Visual]:
     """A strapped parcel, centred on its origin."""
     x, y, z = LOAD_SIZE

@@ -1,5 +1,8 @@
 """Observations of the messages that many robots share."""
 
+from copy import copy
+from functools import lru_cache
+
 import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
@@ -14,7 +17,14 @@ _FARTHEST_M = 5.0
 
 
 def between(low: ArrayLike, high: ArrayLike, *shape: int) -> Box:
-    lows, highs = (np.full(shape or (1,), bound, np.float32) for bound in (low, high))
+    """Copied from a cache, since Gymnasium's checks would take a tenth of a reset."""
+    bounds = (np.full(shape or (1,), bound, np.float32).tobytes() for bound in (low, high))
+    return copy(_box(*bounds, shape or (1,)))
+
+
+@lru_cache(maxsize=256)
+def _box(low: bytes, high: bytes, shape: tuple[int, ...]) -> Box:
+    lows, highs = (np.frombuffer(bound, np.float32).reshape(shape) for bound in (low, high))
     return Box(lows, highs)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from ...assets.body import Box, fixture
 from ...assets.payload import ground
 from ...assets.payload.datasheet import X_BC
+from ...assets.visual import Deferred
 from ...core.pose import placed, pose
 from ...core.randomness import stream
 from ..devices.camera import SimCamera
@@ -22,7 +23,10 @@ def build_field(settings: PayloadWorld, devices: PayloadDevices, seed: int) -> S
     soil = fixture(
         "ground",
         colliders=[Box((ground.GROUND_SIZE_M, ground.GROUND_SIZE_M, 1), pose((0, 0, -0.5)))],
-        visuals=ground.ground(rng),
+        # The distractors draw from the same stream, after it.
+        visuals=ground.ground(rng)
+        if settings.distractors
+        else Deferred(lambda: ground.ground(rng)),
     )
     world.add([soil], np.eye(4), fixed=True)
     width = settings.target_width_m
