@@ -3,28 +3,17 @@
 A brick's frame B is at its centre, with x along its length and z out through the plate.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal, TypeAlias
 
-import numpy as np
-from trimesh import Trimesh
-
-from .. import meshes
-from ..body import Box, Link, Vector, box_inertia
-from ..visual import Material, Visual
+from ..body import Vector
 
 Color: TypeAlias = Literal["red", "green", "blue"]
 
 WIDTH_M = HEIGHT_M = 0.2
 PLATE_M = (0.25, 0.15)  # Along x and y, centred on the top face and flush with it.
 FRICTION = 0.8  # An estimate, for painted foam.
-
-_CHAMFER_M = 0.004
-# Cameras model no ambient occlusion, so the chamfers that make a joint get a darker finish.
-_CHAMFER_SHADE = 0.45
-_PLATE = Material(color=(0.78, 0.6, 0.03), specular=0.15, shininess=25)
 
 
 @dataclass(frozen=True)
@@ -45,42 +34,3 @@ KINDS: Mapping[Color, BrickKind] = {
     "blue": BrickKind("blue", 1.2, 1.5, (0.03, 0.11, 0.55)),
 }
 COLORS = tuple(KINDS)
-
-
-def brick(name: str, color: Color) -> Sequence[Link]:
-    """A free body of one link."""
-    kind = KINDS[color]
-    link = Link(
-        name=name,
-        mass=kind.mass_kg,
-        inertia=box_inertia(kind.mass_kg, kind.size_m),
-        colliders=[Box(kind.size_m)],
-        visuals=brick_looks(color),
-        friction=FRICTION,
-    )
-    return [link]
-
-
-@cache
-def brick_looks(color: Color) -> Sequence[Visual]:
-    """The faces, the chamfers and, last, the plate."""
-    kind = KINDS[color]
-    inner = np.subtract(kind.size_m, 2 * _CHAMFER_M)
-    solid = meshes.hull(*(meshes.box(inner + 2 * _CHAMFER_M * axis) for axis in np.eye(3)))
-    flat, top = np.abs(solid.face_normals).max(axis=1) > 0.99, solid.face_normals[:, 2] > 0.99
-    # The top is a frame round the plate: two faces a hair apart would flicker from afar.
-    corners = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) / 2
-    rings = np.array(
-        [[(*xy, HEIGHT_M / 2) for xy in corners * sides] for sides in (inner[:2], PLATE_M)]
-    )
-    paint = Material(color=kind.albedo, specular=0.05, shininess=10)
-    r, g, b = np.multiply(kind.albedo, _CHAMFER_SHADE)
-    return (
-        meshes.painted(paint, _part(solid, flat & ~top), meshes.loft(rings)),
-        meshes.painted(Material(color=(r, g, b)), _part(solid, ~flat)),
-        meshes.painted(_PLATE, Trimesh(rings[1], [(0, 1, 2), (0, 2, 3)], process=False)),
-    )
-
-
-def _part(mesh: Trimesh, chosen: np.ndarray) -> Trimesh:
-    return Trimesh(mesh.vertices, mesh.faces[chosen], process=False)

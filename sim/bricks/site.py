@@ -8,7 +8,8 @@ import numpy as np
 
 from ...assets.body import Box, box_inertia, fixture
 from ...assets.bricks import surroundings
-from ...assets.bricks.brick import HEIGHT_M, KINDS, BrickKind, Color, brick
+from ...assets.bricks.brick import HEIGHT_M, KINDS, BrickKind, Color
+from ...assets.bricks.brick_body import brick
 from ...assets.bricks.kinematics import ARM, CAMERA_LINK, SEARCH, X_BF, X_LC
 from ...assets.bricks.robot import CHASSIS, robot_links
 from ...assets.meshes import box, painted

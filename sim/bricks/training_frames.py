@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...assets.bricks.brick import COLORS, HEIGHT_M, KINDS, Color, brick_looks
+from ...assets.bricks.brick import COLORS, HEIGHT_M, KINDS, Color
+from ...assets.bricks.brick_body import brick_looks
 from ...assets.bricks.kinematics import ARM, looking, posture, wrist_camera_pose
 from ...assets.bricks.labels import MaskedFrame
 from ...assets.bricks.robot import robot_links

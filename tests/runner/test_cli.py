@@ -78,7 +78,11 @@ def test_doctor_reports_libraries_and_tasks(twinyard):
 
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
-    [(["--help"], {"numpy", "pydantic"}), (["check", "refuel"], {"pybullet", "numba", "cv2"})],
+    [
+        (["--help"], {"numpy", "pydantic"}),
+        (["list"], {"pybullet", "numba", "cv2", "trimesh"}),
+        (["check", "refuel", "payload", "bricks", "dock", "homing"], {"numba", "cv2", "trimesh"}),
+    ],
 )
 def test_quick_commands_import_nothing_heavy(tmp_path, arguments, unwanted):
     code = (

@@ -3,7 +3,8 @@ import time
 import numpy as np
 import pytest
 
-from twinyard.assets.bricks.brick import KINDS, brick, brick_looks
+from twinyard.assets.bricks.brick import KINDS
+from twinyard.assets.bricks.brick_body import brick, brick_looks
 from twinyard.assets.bricks.pattern import Pattern, check_pattern, first_fall, random_pattern
 from twinyard.assets.bricks.pattern_file import parse_pattern, read_pattern
 from twinyard.core.errors import InputError

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from twinyard.assets.bricks import surroundings
-from twinyard.assets.bricks.brick import brick_looks
+from twinyard.assets.bricks.brick_body import brick_looks
 from twinyard.assets.bricks.datasheet import WRIST_LENS
 from twinyard.assets.bricks.kinematics import wrist_camera_pose
 from twinyard.assets.bricks.pattern_file import parse_pattern

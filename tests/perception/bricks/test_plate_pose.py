@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from twinyard.assets import meshes
-from twinyard.assets.bricks.brick import PLATE_M, brick_looks
+from twinyard.assets.bricks.brick import PLATE_M
+from twinyard.assets.bricks.brick_body import brick_looks
 from twinyard.assets.materials import WHITE
 from twinyard.core.pose import inverse, nearest_symmetric, placed, pose, to_rotvec, transform
 from twinyard.perception.bricks.plate_pose import PlateLocator, principal_pose

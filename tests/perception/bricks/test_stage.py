@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from twinyard.assets.bricks.brick import brick_looks
+from twinyard.assets.bricks.brick_body import brick_looks
 from twinyard.assets.bricks.labels import NUMBER
 from twinyard.assets.bricks.surroundings import floor_link, mat, obstacles, walls_link
 from twinyard.assets.shipped import shipped_model

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from twinyard.assets.body import Box, Link
-from twinyard.assets.bricks.brick import KINDS, brick
+from twinyard.assets.bricks.brick import KINDS
+from twinyard.assets.bricks.brick_body import brick
 from twinyard.assets.bricks.kinematics import ARM, posture
 from twinyard.assets.bricks.robot import robot_links
 from twinyard.core.clock import to_ns
