@@ -91,7 +91,10 @@ def _like(original: Any, value: Any) -> Any:
 
 
 def _overlay(layers_for: Callable[[int, int], tuple[Any, Any]]) -> Alter:
-    """Scales each pixel by the first layer and adds the second. Both stay put while it lasts."""
+    """Scales each pixel by the first layer and adds the second. Both stay put while it lasts.
+
+    What is more than half hidden gives no depth.
+    """
     layers: list[Any] = []
 
     def alter(frame: Message) -> Message:
@@ -99,7 +102,9 @@ def _overlay(layers_for: Callable[[int, int], tuple[Any, Any]]) -> Alter:
         if not layers:
             made = layers_for(*frame.rgb.shape[:2])
             layers.extend(np.asarray(each, np.float32)[..., None] for each in made)
-        return replace(frame, rgb=_like(frame.rgb, frame.rgb * layers[0] + layers[1]))
+        depth_m = None if frame.depth_m is None else frame.depth_m * (layers[0][..., 0] > 0.5)
+        rgb = _like(frame.rgb, frame.rgb * layers[0] + layers[1])
+        return replace(frame, rgb=rgb, depth_m=depth_m)
 
     return alter
 

@@ -10,7 +10,8 @@ from twinyard.core.pose import pose
 from twinyard.runner.run import Run
 from twinyard.scenarios.loader import load
 from twinyard.sim.bullet import bullet
-from twinyard.sim.fault_settings import checked_fault
+from twinyard.sim.fault_effects import ON_READINGS
+from twinyard.sim.fault_settings import Occlusion, checked_fault
 from twinyard.sim.faults import FaultyRig
 from twinyard.sim.render.scene import Lighting
 from twinyard.sim.rig import SimDevice, SimRig
@@ -157,6 +158,14 @@ def test_occlusion_covers_its_share_from_its_side(share):
     assert (anywhere < 68).mean() == pytest.approx(share, abs=0.01)
     top = Bench(fault | {"side_deg": 90}, seconds=0.1).readings["camera"][0].rgb
     assert (top[:, 0, 0] < 68).tolist() == [row < 60 * share for row in range(60)]
+
+
+def test_a_covered_camera_gives_no_depth_there():
+    fault = Occlusion(device="camera", kind="occlusion", at_s=0, share=0.5, side_deg=90)
+    rgb, depth_m = np.zeros((60, 80, 3), np.uint8), np.full((60, 80), 2, np.float32)
+    frame = Frame(captured_ns=0, delivered_ns=0, rgb=rgb, depth_m=depth_m)
+    covered = ON_READINGS["occlusion"](fault, np.random.default_rng(0))(frame).depth_m
+    assert covered.dtype == np.float32 and covered[:, 0].tolist() == [0] * 30 + [2] * 30
 
 
 def test_glare_saturates_round_its_centre():
