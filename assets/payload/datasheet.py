@@ -41,3 +41,4 @@ ATTITUDE_K, ATTITUDE_KP = (12.0, 12.0, 3.0), (20.0, 20.0, 6.0)
 # The camera looks down, with the top of its image forward.
 X_BC = pose((0.07, 0, -0.05), [[0, -1, 0], [-1, 0, 0], [0, 0, -1]])
 FOCAL_SCALE = 0.72  # Of the image's width.
+DETECTOR_WIDTH_PX = 320  # Of the frames that the detector is trained on.

@@ -35,14 +35,15 @@ class MarkerDetector:
         self.threshold = threshold
         self._refine = refine and self.model.metadata.get("symmetric") == "True"
 
-    def detect(self, rgb: Image) -> tuple[Array, Array]:
+    def detect(self, rgb: Image, scale: float = 1.0) -> tuple[Array, Array]:
         """Boxes (n, 4) as left, top, right, bottom, and scores (n,), best first.
 
         Pixel centres are whole numbers. A box's middle is the marker's centre. Boxes include
         what is hidden and are not clipped to the image; see `cut_by_edge`.
+        `scale` is how much finer the image is than those that the network was trained on.
         """
         grey = to_grey(rgb)
-        crop = whole_frame(grey, self.shrink)
+        crop = whole_frame(grey, self.shrink * scale)
         boxes, scores = self.look(grey, crop, self.threshold)
         return self.refined(grey, boxes), scores
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...assets.payload.datasheet import DETECTOR_WIDTH_PX
 from ...assets.payload.ground import helipad_marker
 from ...assets.payload.load import cable_looks, load_looks
 from ...assets.visual import Visual
@@ -21,7 +22,7 @@ def _slung_load(rng: np.random.Generator) -> Sequence[Visual]:
 HELIPAD = MarkerRecipe(
     helipad_marker(),
     AerialViews(
-        width_px=320,
+        width_px=DETECTOR_WIDTH_PX,
         height_px=240,
         focal_px=(205, 255),
         height_m=(1.45, 5.1),

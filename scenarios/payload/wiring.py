@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ...assets.payload.datasheet import DETECTOR_WIDTH_PX
 from ...controllers.payload.controller import DETECTOR, PayloadController, data_sheet_lens
 from ...core.clock import NS_PER_S, to_ns
 from ...core.interfaces import Stage
@@ -38,7 +39,8 @@ class PayloadWiring(WiringDefaults):
         from ...perception.marker_stage import MarkerStage
 
         latency_ns = to_ns(self._scenario.perception.latency_s)
-        return {DETECTOR: MarkerStage(self.models["helipad"], "down_camera", latency_ns)}
+        stage = MarkerStage(self.models["helipad"], "down_camera", latency_ns, DETECTOR_WIDTH_PX)
+        return {DETECTOR: stage}
 
     def controller(self, taught: Taught) -> PayloadController:
         return PayloadController(self._scenario.controller, self.period_ns)

@@ -148,3 +148,12 @@ def test_recording_a_flight_does_not_change_it(tmp_path):
 
 def test_a_t_that_the_load_half_hides_at_the_start_is_not_taken_for_the_h():
     assert fly("payload", seed=162)[0].passed
+
+
+@pytest.mark.parametrize("width_px", [240, 1024])
+def test_a_camera_of_another_size_finds_the_helipad(width_px):
+    camera = f"devices.down_camera={{width_px: {width_px}, height_px: {width_px * 3 // 4}}}"
+    near = "world.target_m=[1, 0]", "controller.mission.hold_s=4"
+    with Run(load("payload", [camera, *near])) as run:
+        summary = run.drive()
+    assert summary.ending == "finished" and summary.metrics["hover_error_mm"] < 100
