@@ -20,7 +20,9 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 from twinyard.runner.threads import THREAD_VARIABLES
 
@@ -35,13 +37,6 @@ from twinyard.scenarios.loader import load
 
 TASKS = {"refuel": 3, "connect": 3, "payload": 3, "bricks": 1, "dock": 6, "homing": 3}  # Runs.
 PARTS = ("set-up", "physics", "rendering", "perception", "control", "recording", "other")
-WALL = " / ".join(["R G B R G B R G B R G B R G", "G B R G B R G B R G B R G R"] * 2)
-LARGE = {
-    "payload, 10 x duration": ["payload", "controller.mission.hold_s=300", "timeout_s=400"],
-    "payload, 10 x frames": ["payload", "devices.down_camera.rate_hz=100"],
-    "homing, 2 x landmarks": ["homing", "world.generator={columns: 5, loops: 4}"],
-    "bricks, 6 x bricks": ["bricks", "controller.pattern=" + WALL, "timeout_s=300"],
-}
 ENV_STEPS = 500
 
 
@@ -92,7 +87,7 @@ def timed_runs(scenario, *overrides, runs=1):
     simulated_s, passed, start, own_start = 0.0, 0, time.process_time(), time.thread_time()
     for seed in range(runs):
         with tempfile.TemporaryDirectory() as folder:
-            with watch.timed("set-up", lambda: Run(template, seed, out=Path(folder)))() as run:  # noqa: B023
+            with watch.timed("set-up", partial(Run, template, seed, out=Path(folder)))() as run:
                 watch.attach(run.episode)
                 summary = run.drive()
             simulated_s, passed = simulated_s + summary.sim_time_s, passed + bool(summary.passed)
@@ -111,8 +106,28 @@ def tasks(only):
     return {name: timed_runs(name, runs=runs) for name, runs in TASKS.items() if only(name)}
 
 
+def large_building():
+    """As the generator would make it, past its own limits: 60 rooms and 120 landmarks."""
+    from twinyard.sim.homing import layout
+
+    names = ("alpha", *(f"picture_{number}" for number in range(120)))
+    with mock.patch.object(layout, "GENERATED_NAMES", names):
+        grid = layout.Generator.model_construct(columns=10, rows=6, loops=1)
+        return layout.generated(grid, np.random.default_rng(0)).model_dump_json(exclude_none=True)
+
+
 def large(only):
-    return {label: timed_runs(*case) for label, case in LARGE.items() if only(case[0])}
+    wall = " / ".join(["R R R R R R R R R R R R R R"] * 5)
+    cases = {
+        "payload, 10 x duration": ["payload", "controller.mission.hold_s=300", "timeout_s=400"],
+        "payload, 10 x pixels": [
+            "payload",
+            *("devices.down_camera.width_px=1012", "devices.down_camera.height_px=759"),
+        ],
+        "bricks, 10 x bricks": ["bricks", f"controller.pattern={wall}", "timeout_s=300"],
+        "homing, 10 x landmarks": ["homing", f"world.building={large_building()}"],
+    }
+    return {label: timed_runs(*case) for label, case in cases.items() if only(case[0])}
 
 
 def timed_env(task, **options):

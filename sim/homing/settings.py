@@ -55,11 +55,11 @@ class Picture(Section):
 
 
 class Building(Section):
-    rooms: Annotated[dict[Name, Room], Field(min_length=1, max_length=50)]
+    rooms: Annotated[dict[Name, Room], Field(min_length=1, max_length=100)]
     """By name."""
-    doors: Annotated[tuple[Door, ...], Field(max_length=100)] = ()
+    doors: Annotated[tuple[Door, ...], Field(max_length=200)] = ()
     """Between them."""
-    landmarks: Annotated[dict[Name, Picture], Field(min_length=1, max_length=60)]
+    landmarks: Annotated[dict[Name, Picture], Field(min_length=1, max_length=200)]
     """By name. Hang one where it is seen straight through each door, from both sides."""
 
     @model_validator(mode="after")
