@@ -31,13 +31,17 @@ def fly(seed, approaches, trials, *overrides):
     """Each approach's end time, error and feedback's share; and the largest learned weight."""
     practice = f"controller.practice={{approaches: {approaches}, trials: {trials}}}"
     template = load("homing/approach", [practice, "devices.drone.flight_time_s=1e6", *overrides])
-    log = MissionLog()
+    log, ends_s = MissionLog(), []
+
+    def note_end(tick):
+        ends_s.extend([tick.now_ns / 1e9] * (len(log.approaches) - len(ends_s)))
+
     with Run(template, seed) as run:
-        summary = run.drive([log.observe])
+        summary = run.drive([log.observe, note_end])
         weights = run.episode.controller.weights
     rows = np.full((approaches + trials, 3), np.nan)  # A flight that ends early leaves NaN.
-    for row, each in zip(rows, log.approaches, strict=False):
-        row[:] = each[1:]
+    for row, end_s, each in zip(rows, ends_s, log.approaches, strict=False):
+        row[:] = end_s, each.error_px, each.feedback_pct
     if summary.metrics["collisions"]:
         rows[:] = np.nan
     return rows, max(

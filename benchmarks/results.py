@@ -26,7 +26,7 @@ CAMPAIGNS = {
     "bricks": "bricks --runs 50 --seed 100",
     "bricks-paper": "bricks/paper --runs 20 --seed 100",
     "bricks-paper-textured": "bricks/paper --runs 20 --seed 100 --set world.blank_share=0",
-    "bricks-hard": "bricks/hard --runs 10 --seed 100",
+    "bricks-hard": "bricks/hard --runs 10 --seed 300",
     "payload-step": f"payload/step --runs 100 {METHODS},pid",
     "payload-disturbance": f"payload/disturbance --runs 40 {METHODS},pid",
     "dock": f"dock --runs 300 {METHODS},fixed",

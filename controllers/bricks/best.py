@@ -26,6 +26,7 @@ from .wall import STANDOFF_M, STATION_M, backed_off, facing, long_side
 
 _EMPTY_RADIUS_M = 0.7  # The magnet reaches past the chassis when the camera looks ahead.
 _PEER_FROM_M = 2.0  # A brick whose plate has not yet shown is looked at from here.
+_ASIDE_RAD = (0.0, 0.7, -0.7)
 _WATCH_WITHIN_M = 5.0  # Farther from known bricks than this, the network rests.
 _EXPLORE_M, _EXPLORE_SPOTS = 4.0, 6
 _ASTRAY_M = 2.0  # The most that a skid is taken to have put the map out by.
@@ -43,6 +44,7 @@ class BestBuilder(Builder):
         self._navigator = Navigator(self._limits())
         self._carried: Color | None = None
         self._docked = False
+        self._blocks = 0  # Ways to a pile that were blocked, in a row.
         self._free_side = 0.0  # Of the wall, by its sign, once the other has been found blocked.
         self._astray = False  # The wall was not where the map had it.
 
@@ -113,7 +115,7 @@ class BestBuilder(Builder):
         for _ in range(4 * _EXPLORE_SPOTS):
             target = piles.choose(color, robot.X_MB.xy) or (yield from self._search(color))
 
-            def goal() -> LevelPose | None:
+            def goal(start: complex = robot.X_MB.xy) -> LevelPose | None:
                 nonlocal target
                 here = robot.X_MB
                 if (chosen := piles.choose(color, here.xy, target)) is None:
@@ -122,23 +124,31 @@ class BestBuilder(Builder):
                 near = abs(there.xy) < _WATCH_WITHIN_M or not chosen.has_plate
                 robot.watch(SLAM, OBSTACLES, *([BRICKS] if near else []))
                 robot.fold(gazing(there) if abs(there.xy) < 4.5 else SEARCH)
-                if chosen.has_plate:
-                    return facing(chosen.pose.xy, long_side(chosen.pose, here.xy), STANDOFF_M)
-                away = here.xy - chosen.pose.xy
-                return facing(chosen.pose.xy, away / abs(away), _PEER_FROM_M)
+                return self._before(chosen, start if self._blocks else here.xy)
 
             try:
                 if not (yield from self._travel(goal, "track")):
                     continue
             except GiveUp:  # It may have been moved since. If not, it is soon seen again.
                 piles.give_up_on(target)
+                self._blocks += 1
                 raise
+            self._blocks = 0
             if target.has_plate:
                 return target
             yield from robot.pause(1.5, "track")
             if (seen := piles.choose(color, robot.X_MB.xy)) is None or not seen.has_plate:
                 piles.give_up_on(target)
         raise GiveUp("bricks_missing")
+
+    def _before(self, target: Known, toward: complex) -> LevelPose:
+        """Where to stand. After each time that the place was blocked, it is another."""
+        if target.has_plate:
+            side = long_side(target.pose, toward) * (-1) ** self._blocks
+            return facing(target.pose.xy, side, STANDOFF_M)
+        turn = _ASIDE_RAD[self._blocks % len(_ASIDE_RAD)]
+        away = cmath.rect(1, cmath.phase(toward - target.pose.xy) + turn)
+        return facing(target.pose.xy, away, _PEER_FROM_M)
 
     def _search(self, color: Color) -> Steps[Known]:
         """Turns on the spot; then again near other bricks, and at points all round the wall."""
