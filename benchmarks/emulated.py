@@ -80,7 +80,7 @@ def spawn_runner(*arguments):
 
 
 def troubled_mission(args):
-    """The scenario's mission. At a line on standard input it says the time, and the trouble begins."""
+    """At a line on standard input it says the time, and the trouble begins."""
     with HardwareRun(load(args.scenario), args.rig, arm=True, out=args.rig.parent / "run") as run:
         step, due = run.episode.controller.step, threading.Event()
         threading.Thread(target=lambda: (sys.stdin.readline(), due.set()), daemon=True).start()

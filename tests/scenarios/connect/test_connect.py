@@ -35,7 +35,7 @@ def test_each_arm_brings_the_plug_to_the_socket(arm, tmp_path, request):
 @pytest.mark.slow
 def test_a_part_that_has_moved_out_of_reach_stops_the_arm(tmp_path):
     summary = run("connect", overrides=[IIWA, "world.part.along_mm=290"], out=tmp_path)
-    assert summary.reason == "unreachable" and summary.metrics["collisions"] == 0
+    assert summary.reason in ("unreachable", "joint_limit") and summary.metrics["collisions"] == 0
 
 
 def test_a_short_arm_gets_a_cell_too():

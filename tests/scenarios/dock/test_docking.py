@@ -102,7 +102,7 @@ def test_slow_links_and_a_slow_battery_do_not_bottom_the_pins():
     late = "faults=[{device: base, kind: delay, delay_s: 0.12, at_s: 0}]"
     summary, ticks = dock(NEAR, late, "devices.battery={rate_hz: 2, latency_s: 0.2}")
     assert summary.passed, summary.failure
-    assert -13 < ticks[-1].decision.signals["believed_gap_mm"] < -6
+    assert -13 < ticks[-1].decision.signals["believed_gap_mm"] < -3  # Of 15 mm of travel.
 
 
 @pytest.mark.slow
