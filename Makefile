@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 FOLDERS := core assets perception sim controllers hw_bridge scenarios runner
 # The checkers see the checkout under its installed name through this link.
@@ -12,6 +12,9 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
+	@# PyBullet is compiled. Only a build that sees NumPy returns its pictures as arrays, quickly.
+	$(BIN)/pip install --quiet numpy setuptools
+	$(BIN)/pip install --quiet --no-build-isolation pybullet
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 

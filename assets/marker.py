@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
 from .visual import Visual
 
-RandomLooks: TypeAlias = Callable[[np.random.Generator], Sequence[Visual]]
+type RandomLooks = Callable[[np.random.Generator], Sequence[Visual]]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

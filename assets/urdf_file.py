@@ -128,5 +128,5 @@ def _is_package(folder: Path, name: str) -> bool:
     """A clone's folder often has another name than the package that it holds."""
     try:
         return folder.name == name or parse(folder / "package.xml").findtext("name") == name
-    except (OSError, ParseError):
+    except OSError, ParseError:
         return False

@@ -31,7 +31,7 @@ class Visual:
     uv: NDArray[np.float32] | None = None  # (n, 2); needed with a texture.
     casts_shadow: bool = True
 
-    def moved(self, X: Pose) -> "Visual":
+    def moved(self, X: Pose) -> Visual:
         return replace(
             self,
             vertices=transform(X, self.vertices).astype(np.float32),

@@ -25,6 +25,7 @@ from pathlib import Path
 import cv2
 import mujoco
 import numpy as np
+import pybullet
 import trimesh
 
 from twinyard.assets.visual import Material, Visual
@@ -224,6 +225,8 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=40, help="frames in the camera's orbit")
     parser.add_argument("--pictures", type=Path, metavar="DIR", help="save each side's picture")
     options = parser.parse_args()
+    if not pybullet.isNumpyEnabled():
+        parser.error("this PyBullet was built without NumPy, which would slow the peer unfairly")
     if options.frames < 1:
         parser.error("--frames must be at least 1")
     if options.pictures:

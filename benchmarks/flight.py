@@ -102,8 +102,12 @@ def pyflyt_env():
 
 
 def measure(rounds, seconds):
-    from twinyard.sim.bullet import silenced
+    from twinyard.sim.bullet import bullet, silenced
 
+    if not bullet.isNumpyEnabled():
+        raise SystemExit(
+            "this PyBullet was built without NumPy, which would slow the peer unfairly"
+        )
     cases = {
         "ours": lambda: ours(seconds, camera=False, rate_hz=240),
         "ours_shipped": lambda: ours(seconds, camera=False, rate_hz=60),

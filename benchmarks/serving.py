@@ -116,7 +116,7 @@ async def load(server, transports, seconds, files, beside=None):
         await asyncio.gather(*(ask() for ask in asks))
         start_s, spent_s = time.perf_counter(), cpu_s(server)
         events = [asyncio.to_thread(beside)] if beside else []
-        await asyncio.gather(*map(work, range(CLIENTS), asks), *events)
+        await asyncio.gather(*map(work, range(CLIENTS), asks, strict=True), *events)
         took_s, spent_s = time.perf_counter() - start_s, cpu_s(server) - spent_s
     return {
         "answered": dict(answers),

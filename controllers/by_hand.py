@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Jog(Protocol):
         """For one period. A twist of zero brings the device to rest."""
 
 
-TakeUp: TypeAlias = Callable[[Command | Message], Jog]  # From its last command, or else a reading.
+type TakeUp = Callable[[Command | Message], Jog]  # From its last command, or else a reading.
 
 
 class ByHand:

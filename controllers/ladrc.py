@@ -1,15 +1,12 @@
 """Linear active disturbance rejection control (Gao), for one axis or an array of them."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from ..core.arrays import Array
 
-Value = TypeVar("Value", float, Array)
-
 
 @dataclass
-class Ladrc(Generic[Value]):
+class Ladrc[Value: (float, Array)]:
     """For the plant ÿ = −lag·ẏ + b₀u + f, with f unknown. With e = y − z₁:
 
     ż₁ = z₂ + 3ω₀e,  ż₂ = z₃ − lag·z₂ + b₀u + 3ω₀²e,  ż₃ = ω₀³e,

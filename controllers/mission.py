@@ -1,10 +1,8 @@
 """Missions are generators: each `yield` names the state and waits one control period."""
 
 from collections.abc import Generator
-from typing import TypeAlias, TypeVar
 
-Result = TypeVar("Result")
-Steps: TypeAlias = Generator[str, None, Result]
+type Steps[Result] = Generator[str, None, Result]
 
 
 class GiveUp(Exception):

@@ -15,8 +15,7 @@ from typing import (
     Any,
     Literal,
     NamedTuple,
-    TypeVar,
-    Union,
+    TypeAliasType,
     cast,
     get_args,
     get_origin,
@@ -27,8 +26,6 @@ import numpy as np
 import orjson
 
 from .errors import InputError
-
-Record = TypeVar("Record")
 
 MAX_LISTED = 512  # Longer arrays are packed in base64.
 _TYPE = "_type"
@@ -71,7 +68,7 @@ def encoder(cls: Any) -> Callable[[Any], bytes]:
     return encode if _optional(cls) else cast(Callable[[Any], bytes], scope["quickly"])
 
 
-def decode(data: bytes, base: type[Record]) -> Record:
+def decode[Record](data: bytes, base: type[Record]) -> Record:
     """An instance of `base`, or of a subclass of it that is already imported."""
     try:
         record: Record = _unpack_record(base, orjson.loads(data))
@@ -170,7 +167,9 @@ _ARRAY = _Form(ARRAY_SCHEMA, pack_array, unpack_array)
 
 def _form(annotation: Any) -> _Form:
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
-    if origin in (Union, UnionType):
+    if isinstance(origin, TypeAliasType):
+        return _form(origin.__value__[arguments] if arguments else origin.__value__)
+    if origin is UnionType:
         forms = [_form(member) for member in arguments if member is not NoneType]
         if len(forms) == 1:
             return forms[0]

@@ -2,14 +2,12 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(function: Function, **options: Any) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compiles a function that Python calls, and caches it on disk."""
     dispatcher = numba.njit(nogil=True, **options)(function)
     with contextlib.suppress(RuntimeError):  # With nowhere to write, each process compiles.
@@ -17,7 +15,7 @@ def compiled(function: Function, **options: Any) -> Function:
     return cast(Function, dispatcher)
 
 
-def inlined(function: Function, **options: Any) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compiles a function that only compiled ones call."""
     dispatcher = numba.njit(nogil=True, forceinline=True, no_cpython_wrapper=True, **options)
     return cast(Function, dispatcher(function))

@@ -1,11 +1,9 @@
 """Follows a key down a tree of pydantic models, to learn what may stand there."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAliasType, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -62,9 +60,11 @@ class FieldType:
 
 def _alternatives(annotation: Any) -> Iterator[Any]:
     origin = get_origin(annotation)
-    if origin is Annotated:
+    if isinstance(annotation, TypeAliasType):
+        yield from _alternatives(annotation.__value__)
+    elif origin is Annotated:
         yield from _alternatives(get_args(annotation)[0])
-    elif origin in (Union, UnionType):
+    elif origin is UnionType:
         for member in get_args(annotation):
             yield from _alternatives(member)
     else:

@@ -4,12 +4,9 @@ import heapq
 import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from typing import TypeVar
-
-Vertex = TypeVar("Vertex", bound=Hashable)
 
 
-def shortest_ways(
+def shortest_ways[Vertex: Hashable](
     edges: Iterable[tuple[Vertex, Vertex, float]], start: Vertex
 ) -> dict[Vertex, list[Vertex]]:
     """For each vertex that can be reached, nearest first, those on the way, both ends included."""

@@ -2,15 +2,13 @@
 
 from bisect import bisect_left
 from collections import deque
-from typing import Generic, TypeVar
 
 from .messages import Message
 
-Reading = TypeVar("Reading", bound=Message)
 _KEPT = 2048
 
 
-class History(Generic[Reading]):
+class History[Reading: Message]:
     def __init__(self) -> None:
         self._readings: deque[Reading] = deque(maxlen=_KEPT)
 

@@ -38,7 +38,7 @@ class SerialArm:
         self._sine = self._constant @ cross
         self._versine = self._sine @ cross
 
-    def with_tool(self, X_TU: Pose) -> "SerialArm":
+    def with_tool(self, X_TU: Pose) -> SerialArm:
         """The same arm with its tool frame moved to U."""
         return SerialArm(self.joints, self.X_LT @ X_TU)
 

@@ -41,7 +41,7 @@ def read_lens(path: Path, size: tuple[int, int] = (0, 0)) -> Lens:
             raise InputError(f"{path}: has no {name}; is it a ROS or OpenCV camera calibration?")
         try:
             values = np.ravel(np.array(node.children().get("data", node).plain(), float))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{node.place}: {name} should hold numbers") from None
         if len(values) not in counts or not (abs(values) <= LARGEST).all():
             wanted = " or ".join(map(str, counts))

@@ -19,15 +19,15 @@ class LevelPose(NamedTuple):
     def facing(self) -> complex:
         return cmath.rect(1.0, self.yaw)
 
-    def __matmul__(self, other: "LevelPose") -> "LevelPose":
+    def __matmul__(self, other: LevelPose) -> LevelPose:
         """As for 4 x 4 poses: `X_AB @ X_BC` is `X_AC`."""
         return LevelPose(self.xy + self.facing * other.xy, self.z + other.z, self.yaw + other.yaw)
 
-    def inverse(self) -> "LevelPose":
+    def inverse(self) -> LevelPose:
         return LevelPose(-self.xy / self.facing, -self.z, -self.yaw)
 
-    def distance(self, other: "LevelPose") -> float:
+    def distance(self, other: LevelPose) -> float:
         return math.hypot(abs(self.xy - other.xy), self.z - other.z)
 
-    def angle(self, other: "LevelPose") -> float:
+    def angle(self, other: LevelPose) -> float:
         return abs(wrapped(self.yaw - other.yaw))

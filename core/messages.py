@@ -5,7 +5,7 @@ Every class is a frozen dataclass of numbers, flags, text and arrays, so one cod
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,7 +112,7 @@ class FlightState(Message):
     attitude_rad: Array  # Roll, pitch and yaw of a body with x forward, y left and z up.
 
 
-DronePhase: TypeAlias = Literal["landed", "taking_off", "flying", "landing", "emergency"]
+type DronePhase = Literal["landed", "taking_off", "flying", "landing", "emergency"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,7 +210,7 @@ class Request:
 
 
 # Keyed by the name of the device or stage. An inbox holds what is new, oldest first.
-Inbox: TypeAlias = Mapping[str, Sequence[Message]]
-Commands: TypeAlias = Mapping[str, Command]
+type Inbox = Mapping[str, Sequence[Message]]
+type Commands = Mapping[str, Command]
 
 GUARD = "guard"  # The inbox key of `GuardStatus`.

@@ -1,17 +1,17 @@
 """The base of every typed section in a file that users write."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, Strict
 
 # Strict, so that `true` or "3" is never taken for a number. Integers still pass as floats.
-Number: TypeAlias = Annotated[float, Strict()]
-Integer: TypeAlias = Annotated[int, Strict()]
-Flag: TypeAlias = Annotated[bool, Strict()]
-Positive: TypeAlias = Annotated[Number, Field(gt=0)]
-NonNegative: TypeAlias = Annotated[Number, Field(ge=0)]
-Fraction: TypeAlias = Annotated[Number, Field(ge=0, le=1)]
-Triple: TypeAlias = tuple[Number, Number, Number]
+Number = Annotated[float, Strict()]
+Integer = Annotated[int, Strict()]
+Flag = Annotated[bool, Strict()]
+Positive = Annotated[Number, Field(gt=0)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Fraction = Annotated[Number, Field(ge=0, le=1)]
+Triple = tuple[Number, Number, Number]
 
 
 class Section(BaseModel):

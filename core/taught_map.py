@@ -6,7 +6,7 @@ the robot was when the view was taken, x ahead, y left and z up.
 
 import math
 import re
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -28,11 +28,11 @@ def checked_name(name: str) -> str:
     return name
 
 
-Name: TypeAlias = Annotated[str, AfterValidator(checked_name)]
-Metres: TypeAlias = Annotated[Number, Field(ge=-200, le=200)]
-Point: TypeAlias = tuple[Metres, Metres, Metres]
-Share: TypeAlias = Annotated[Number, Field(ge=-1, le=2)]
-Spot: TypeAlias = tuple[Share, Share]
+Name = Annotated[str, AfterValidator(checked_name)]
+Metres = Annotated[Number, Field(ge=-200, le=200)]
+Point = tuple[Metres, Metres, Metres]
+Share = Annotated[Number, Field(ge=-1, le=2)]
+Spot = tuple[Share, Share]
 
 
 class Stance(Section):

@@ -4,7 +4,7 @@ import difflib
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -12,8 +12,6 @@ from pydantic_core import ErrorDetails
 from .errors import InputError
 from .field_types import FieldType
 from .yaml_file import Key, Node, read_yaml
-
-Model = TypeVar("Model", bound=BaseModel)
 
 MAX_REPORTED = 10
 
@@ -31,7 +29,7 @@ _EXPECTED = {
 }
 
 
-def read_typed(path: Path, model: type[Model], *, version: int) -> Model:
+def read_typed[Model: BaseModel](path: Path, model: type[Model], *, version: int) -> Model:
     """A file as a `model`, whose `version` key is at most the one given."""
     tree = read_yaml(path)
     check_version(tree, version)
@@ -68,7 +66,7 @@ def path_of(node: Node) -> Path:
     return Path(os.path.realpath(node.place.folder / os.path.expanduser(node.value)))  # noqa: PTH111
 
 
-def validate(model: type[Model], tree: Node) -> Model:
+def validate[Model: BaseModel](model: type[Model], tree: Node) -> Model:
     try:
         return model.model_validate(tree.plain())
     except ValidationError as error:

@@ -1,13 +1,11 @@
 """Reads YAML 1.2 into a tree that remembers where each value was written, and writes it."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
@@ -20,7 +18,7 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # With every alias expanded.
 
-Key: TypeAlias = tuple[str | int, ...]
+type Key = tuple[str | int, ...]
 
 # The core schema of YAML 1.2, section 10.3.2. Any other plain scalar is text.
 _SCALARS: tuple[tuple[re.Pattern[str], Callable[[str], Any]], ...] = (

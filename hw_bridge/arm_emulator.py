@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -23,10 +23,7 @@ class Cycling(Protocol):
     def yield_to_pendant(self) -> None: ...
 
 
-Model = TypeVar("Model", bound=Cycling)
-
-
-class CycledArmEmulator(Emulator, Generic[Model]):
+class CycledArmEmulator[Model: Cycling](Emulator):
     """The model is brought up to the present whenever something asks, so no timer can be late."""
 
     cycle_ns: ClassVar[int]

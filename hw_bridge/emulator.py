@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, TypeAlias, cast
+from typing import IO, Any, cast
 
 from ..core.errors import DeviceError
 from ..core.kinematics import SerialArm
@@ -23,8 +23,8 @@ MAX_UNSENT_BYTES = 1 << 20  # Past this, a client that does not read loses what 
 MAX_LINE_BYTES = 4096
 FORGET_S = 5.0  # A UDP client that is silent for this long is sent no more.
 
-Peer: TypeAlias = tuple[str, int]
-Serve: TypeAlias = Callable[["Connection"], Awaitable[None]]
+type Peer = tuple[str, int]
+type Serve = Callable[["Connection"], Awaitable[None]]
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Network:
     jitter_s: float = 0.0  # A further delay, drawn evenly up to this.
     log: IO[str] | None = None
     draws: random.Random = field(default_factory=random.Random)
-    connections: set["Connection | DatagramPort"] = field(default_factory=set)
+    connections: set[Connection | DatagramPort] = field(default_factory=set)
     _cut: set[str] = field(default_factory=set)
     _servers: list[asyncio.Server] = field(default_factory=list)
     _reserved: dict[int, socket.socket] = field(default_factory=dict)
@@ -64,7 +64,7 @@ class Network:
 
     async def listen_udp(
         self, link: str, receive: Callable[[bytes, Peer], None], port: int = 0
-    ) -> "DatagramPort":
+    ) -> DatagramPort:
         """Serve UDP clients on a reserved port, or a free one."""
         served = DatagramPort(self, link, receive)
         where: Any = {"sock": self._reserved[port]} if port else {"local_addr": (LOOPBACK, 0)}
@@ -259,7 +259,7 @@ class Station:
     arm: SerialArm | None = None
     lens: Lens | None = None
     options: Mapping[str, str] = field(default_factory=dict)  # Such as `byte_order`.
-    emulators: Mapping[str, "Emulator"] = field(default_factory=dict)  # All of the rig's.
+    emulators: Mapping[str, Emulator] = field(default_factory=dict)  # All of the rig's.
 
 
 class Emulator:

@@ -58,6 +58,6 @@ class DriverSettings(Section):
         """What taught data depends on, as JSON values: which unit this is, and its geometry."""
         raise NotImplementedError
 
-    def build(self) -> "Driver":
+    def build(self) -> Driver:
         driver: Driver = pkgutil.resolve_name(self.driver_class)(self)
         return driver

@@ -127,7 +127,7 @@ def _find(name: str, files: Mapping[str, list[Path]], where: str, root: Path) ->
     by_match = defaultdict(list)
     for path in files.get(wanted[0], ()):
         have = _parts(str(path.relative_to(root)))
-        shared = sum(takewhile(bool, map(eq, have, wanted)))
+        shared = sum(takewhile(bool, map(eq, have, wanted, strict=False)))
         by_match[shared, shared == len(have)].append(path)
     if not by_match:
         raise InputError(f"{where}: {name} is not under {root}; name its folder with --images")

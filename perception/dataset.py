@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,6 @@ from ..core.images import read_image, write_image
 from ..core.labels import BoxedFrame, Figure, LabelledFrame, SkeletonFrame
 
 ANNOTATIONS = "annotations.json"
-
-Index = TypeVar("Index", bound=BaseModel)
 
 
 class _Info(BaseModel):
@@ -217,7 +215,7 @@ def _add_picture(coco: _Coco, folder: Path, rgb: Image) -> int:
     return index
 
 
-def read_index(path: Path, form: type[Index]) -> Index:
+def read_index[Index: BaseModel](path: Path, form: type[Index]) -> Index:
     """The JSON file that lists a data set."""
     try:
         return form.model_validate_json(path.read_text(encoding="utf-8-sig"))

@@ -1,6 +1,6 @@
 """How a scenario names a model: a folder, or the servers that hold it."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, DirectoryPath, Field
@@ -56,4 +56,4 @@ class ServedModel(Section):
     """How long one server may take to answer before the next is asked."""
 
 
-ModelChoice: TypeAlias = DirectoryPath | ServedModel | None  # None is the shipped model.
+ModelChoice = DirectoryPath | ServedModel | None  # None is the shipped model.

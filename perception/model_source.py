@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
 
 from ..assets.shipped import shipped_model
 from .model_choice import ModelChoice, ServedModel
@@ -20,7 +19,7 @@ class RemoteModel:
         return f"{self.name} at {', '.join(self.settings.servers)}"
 
 
-ModelSource: TypeAlias = Path | RemoteModel
+type ModelSource = Path | RemoteModel
 
 
 def open_networks(source: ModelSource, *names: str) -> list[Network]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from ..core.errors import InputError
 FORMAT_KEY, FORMAT_VERSION = "twinyard_format", 1
 ANY = -1  # The length of a free axis.
 
-Tensors: TypeAlias = Mapping[str, NDArray[Any]]
+type Tensors = Mapping[str, NDArray[Any]]
 
 _ONNX_TYPES = {"float": "float32", "double": "float64", "string": "object"}
 

@@ -25,7 +25,7 @@ def read_weights(path: Path) -> dict[str, Any]:
             arrays = dict(archive)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; make it with `twinyard model train`") from None
-    except (ValueError, EOFError, BadZipFile):
+    except ValueError, EOFError, BadZipFile:
         raise InputError(f"{path}: not a whole file of weights") from None
     if (found := str(arrays.pop(FORMAT_KEY, None))) != str(FORMAT_VERSION):
         raise InputError(f"{path}: format {found}, but this Twinyard reads format {FORMAT_VERSION}")

@@ -45,7 +45,7 @@ def fit(
     With `muon`, that optimiser takes the hidden layers, and needs fewer steps. With `bfloat16`
     the layers compute in it, if the CPU can; weights and the loss stay in float32.
     """
-    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last).train()
     hidden = _hidden_weights(network) if muon else {}
     others = [p for p in network.parameters() if p.requires_grad and p not in hidden]
     optimizers: list[torch.optim.Optimizer] = [
@@ -90,7 +90,7 @@ def export(
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            network.eval().to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+            network.eval().to(memory_format=torch.contiguous_format),
             given,
             input_names=inputs,
             output_names=outputs,

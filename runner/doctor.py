@@ -7,13 +7,13 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module, metadata
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from ..scenarios.loader import load
 from ..scenarios.registry import get_task, shipped_scenarios, task_names
 
-Status: TypeAlias = Literal["ok", "note", "failed"]  # A note stops no run.
-Finding: TypeAlias = tuple[Status, str]
+type Status = Literal["ok", "note", "failed"]  # A note stops no run.
+type Finding = tuple[Status, str]
 
 _LIBRARIES = ("numpy", "scipy", "numba", "onnxruntime", "trimesh", "mcap")
 _EXTRAS = {

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from ..core.clock import to_s
 from ..core.errors import DeviceError
@@ -24,8 +24,8 @@ from .recording.layout import FILE_NAME
 from .recording.recorder import Recorder
 from .verdict import StateEntry, Summary, Verdict, failure_of, judge, plain_metrics
 
-Assemble: TypeAlias = Callable[[Scenario, Wiring], Assembly]
-Observer: TypeAlias = Callable[[Tick], None]
+type Assemble = Callable[[Scenario, Wiring], Assembly]
+type Observer = Callable[[Tick], None]
 
 
 class RunInterrupted(KeyboardInterrupt):

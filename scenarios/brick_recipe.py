@@ -71,7 +71,7 @@ def _frames(data: Path, job: str, progress: Progress) -> Iterator[MaskedFrame]:
     return (example.read() for example in reported(examples, job, len(examples), progress))
 
 
-def _training(data: Path, seed: int, start: Path | None, progress: Progress) -> "BrickTraining":
+def _training(data: Path, seed: int, start: Path | None, progress: Progress) -> BrickTraining:
     from ..perception.bricks.training import BrickTraining
 
     samples = Samples(_frames(data, "reading", progress), seed, Augmentation())

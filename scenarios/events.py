@@ -1,7 +1,7 @@
 """The `events` section: what an operator does to a simulated run, and when. Light to import."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -27,7 +27,6 @@ JOGS = {
 GRIPPERS = ("gripper", "magnet")
 _CONTROLLER = "controller."
 
-Settings = TypeVar("Settings", bound=BaseModel)
 Bounded = Annotated[Number, Field(ge=-100_000, le=100_000)]
 Vector = tuple[Bounded, Bounded, Bounded]
 Duration = Annotated[Positive, Field(le=86_400)]
@@ -46,7 +45,7 @@ def parameters(
             yield key, field, value
 
 
-def with_parameter(settings: Settings, key: str, value: Any) -> Settings:
+def with_parameter[Settings: BaseModel](settings: Settings, key: str, value: Any) -> Settings:
     """A checked copy. Raises ValueError with the cause."""
     holder = data = settings.model_dump()
     *parents, last = key.removeprefix(_CONTROLLER).split(".")
@@ -162,7 +161,7 @@ class HandBackEvent(Timed):
     kind: Literal["hand_back"] = "hand_back"
 
 
-Event: TypeAlias = SetEvent | MoveEvent | PullEvent | DriveEvent | GripEvent | HandBackEvent
-Events: TypeAlias = Annotated[
+Event = SetEvent | MoveEvent | PullEvent | DriveEvent | GripEvent | HandBackEvent
+Events = Annotated[
     tuple[Annotated[Event, Field(discriminator="kind")], ...], Field(max_length=MAX_EVENTS)
 ]

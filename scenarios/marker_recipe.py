@@ -82,7 +82,7 @@ class MarkerRecipe:
 
     def training(
         self, data: Sequence[Path], seed: int, start: Path | None = None
-    ) -> "DetectorTraining":
+    ) -> DetectorTraining:
         """Of a new network, or of the model in the folder `start`. The data sets count equally."""
         import torch
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol, TypeAlias, TypeVar, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from ..assets.shipped import shipped_model
 from ..core.arrays import Image
@@ -16,8 +16,7 @@ from ..perception.onnx_model import Tensors
 from ..perception.pruning_goal import PruningGoal
 from . import registry
 
-Progress: TypeAlias = Callable[[str, int], None]  # One more step of a named job of that length.
-Item = TypeVar("Item")
+type Progress = Callable[[str, int], None]  # One more step of a named job of that length.
 
 # A model may also be named by a file that describes it. Each function takes the file's path.
 FROM_FILES = {
@@ -64,7 +63,9 @@ class ServableRecipe(Recipe, Protocol):
         """One figure from those of `evaluate`, higher for a better model. It gates publishing."""
 
 
-def reported(items: Iterable[Item], job: str, total: int, progress: Progress) -> Iterator[Item]:
+def reported[Item](
+    items: Iterable[Item], job: str, total: int, progress: Progress
+) -> Iterator[Item]:
     for item in items:
         yield item
         progress(job, total)

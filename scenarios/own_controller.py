@@ -136,7 +136,7 @@ class _Checked:
         try:
             decision: Decision = self._own.step(now_ns, inbox)
             cause = self._flaw_in(decision)
-        except (Exception, SystemExit):
+        except Exception, SystemExit:
             with blamed_on(self._settings.file):  # Entered only now, as it is too slow each period.
                 raise
         if cause:

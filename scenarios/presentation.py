@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,9 +9,9 @@ from ..core.arrays import Array, Image
 from ..core.messages import SEEN, Detections, Message, Sighting
 from ..core.taught import Taught
 
-Point: TypeAlias = tuple[float, float, float]
+type Point = tuple[float, float, float]
 # Draws one stage's message on an RGB frame, in place.
-Overlay: TypeAlias = Callable[[Image, Message], None]
+type Overlay = Callable[[Image, Message], None]
 
 GOAL_RGB, FOUND_RGB, HIDDEN_RGB, BOX_RGB = (
     (0, 200, 255),

@@ -83,11 +83,7 @@ def _description(path: Path) -> str:
 def find_scenario(reference: str, folder: Path = Path()) -> tuple[str, Path]:
     """The name and the file of a path from `folder` or, failing that, of a shipped scenario."""
     path = folder / reference
-    try:
-        is_file = path.exists() and not path.is_dir()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    if is_file:
+    if path.exists() and not path.is_dir():
         return str(path), path
     task, _, variant = reference.partition("/")
     if path.suffix.lower() in (".yaml", ".yml", ".json"):

@@ -1,12 +1,12 @@
 """The `regress` section: how a run is held against its recorded reference."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ..core.settings import Flag, NonNegative, Section
 
-Check: TypeAlias = Literal["replay", "trajectory", "metrics"]
+type Check = Literal["replay", "trajectory", "metrics"]
 
 
 class Tolerance(Section):

@@ -1,13 +1,11 @@
 """What a robot supplies to join the shared loop."""
 
-from __future__ import annotations
-
 import fnmatch
 import pkgutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, cast, runtime_checkable
+from typing import TYPE_CHECKING, Literal, Protocol, cast, runtime_checkable
 
 if TYPE_CHECKING:
     from ..core.arrays import Array
@@ -18,9 +16,9 @@ if TYPE_CHECKING:
     from .presentation import Presentation
     from .schema import Scenario
 
-Metrics: TypeAlias = dict[str, float | int | bool | None]
+type Metrics = dict[str, float | int | bool | None]
 COLLISION_N = 5.0  # An unintended contact above this is a collision, in every task.
-DeviceKind: TypeAlias = Literal[
+type DeviceKind = Literal[
     "arm",
     "autopilot",
     "base",

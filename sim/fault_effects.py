@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .fault_settings import Bias, Delay, Dropout, Freeze, Glare, Noise, Occlusio
 _COVER_GREY = 8  # Something against the lens is nearly black.
 _COVER_BLUR = 0.02  # And out of focus: the width of its edge, as a share of the picture's.
 
-Alter: TypeAlias = Callable[[Message], Message | None]
+type Alter = Callable[[Message], Message | None]
 
 
 @dataclass(frozen=True)

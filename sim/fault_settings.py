@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
 from pydantic import (
     Field,
@@ -244,7 +244,7 @@ class Push(Timing):
         return body
 
 
-Fault: TypeAlias = Annotated[
+Fault = Annotated[
     Dropout | Freeze | Delay | Noise | Bias | Occlusion | Glare | PowerLoss | Push,
     Field(discriminator="kind"),
 ]

@@ -1,7 +1,5 @@
 """How a part stands, against how it stood at teaching. Light to import."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Annotated
 

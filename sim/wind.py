@@ -16,7 +16,7 @@ def wind_table(
     steady_m_s: float, toward_rad: float, gust_m_s: float, rng: np.random.Generator, rate_hz: int
 ) -> Array:
     """The air's velocity, shaped (samples, 3), that joins up with itself: a minute, if it gusts."""
-    steady = steady_m_s * np.array([[math.cos(toward_rad), math.sin(toward_rad), 0]])
+    steady: Array = steady_m_s * np.array([[math.cos(toward_rad), math.sin(toward_rad), 0]])
     if not gust_m_s:
         return steady
     cycles = np.unique(np.round(_FREQUENCIES_HZ * REPEAT_S)).astype(int)

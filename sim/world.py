@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +18,7 @@ from .urdf import urdf_file
 
 # Bodies may overlap by this. With less, redundant contacts kick a part as it is clamped.
 CONTACT_SLOP_M = 5e-5
-Contacts: TypeAlias = dict[tuple[str, str], Array]
+type Contacts = dict[tuple[str, str], Array]
 
 
 @dataclass(frozen=True)

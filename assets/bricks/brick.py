@@ -5,11 +5,11 @@ A brick's frame B is at its centre, with x along its length and z out through th
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from ..body import Vector
 
-Color: TypeAlias = Literal["red", "green", "blue"]
+type Color = Literal["red", "green", "blue"]
 
 WIDTH_M = HEIGHT_M = 0.2
 PLATE_M = (0.25, 0.15)  # Along x and y, centred on the top face and flush with it.

@@ -1,14 +1,13 @@
 """A frame of bricks with its masks, as the simulator hands it to perception."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Image
 
-Labels: TypeAlias = NDArray[np.uint8]  # Height x width x 3; 0 in all three where there is no brick.
+type Labels = NDArray[np.uint8]  # Height x width x 3; 0 in all three where there is no brick.
 NUMBER, COLOR, PLATE = range(3)  # The brick's number; 1 red, 2 green or 3 blue; 1 on its plate.
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ..materials import ANODISED, WHITE
 from ..meshes import box, cylinder, lathe, painted
 from ..visual import Material, Visual
 
-Textures: TypeAlias = Callable[[np.random.Generator], Image]
+type Textures = Callable[[np.random.Generator], Image]
 
 
 @dataclass(frozen=True)

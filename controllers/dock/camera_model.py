@@ -81,7 +81,7 @@ class Belief:
 
     def updated(
         self, measure: Callable[[Array], Array], seen: Array, noise: Array, iterations: int
-    ) -> tuple["Belief", float]:
+    ) -> tuple[Belief, float]:
         """An iterated Kalman update, and its chi-square. `measure` takes states in rows."""
         mean, P = self.mean, self.covariance
         probes = np.vstack([np.zeros(len(mean)), _STEP * np.eye(len(mean))])

@@ -23,7 +23,7 @@ class Move:
     @classmethod
     def quickest(
         cls, start: LevelPose, goal: LevelPose, speed_m_s: float, scale: float = 1.0
-    ) -> "Move":
+    ) -> Move:
         spans = abs(goal.xy - start.xy), abs(goal.z - start.z), start.angle(goal)
         speeds = speed_m_s, _CLIMB_M_S, _TURN_RAD_S
         accelerations = _ACCELERATION_M_S2, _CLIMB_M_S2, _TURN_RAD_S2

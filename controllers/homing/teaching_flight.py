@@ -149,7 +149,7 @@ The way between two marks becomes a manoeuvre, in that direction only."""
             try:
                 yield from self._fresh_frame()
                 manoeuvre = recorder.survey()
-            except (InputError, ValidationError):
+            except InputError, ValidationError:
                 yield from self._flight.move(place)
                 raise
             yield from self._flight.move(place)

@@ -1,7 +1,5 @@
 """Where obstacles stand, from scans and from what the mission knows. Frames: M map, B base."""
 
-from typing import TypeAlias
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +9,7 @@ from ...core.clock import to_s
 from ...core.level_pose import LevelPose
 from ...core.navigation_messages import ObstacleScan
 
-Places: TypeAlias = NDArray[np.complex128]
+type Places = NDArray[np.complex128]
 
 CELL_M = 0.1
 _MOVER_M = 0.5  # Hits this near to a moving thing are its own.

@@ -58,7 +58,7 @@ def clearances(places: Places, obstacles: Places) -> Array:
     for obstacle in obstacles:
         for i in range(len(places)):
             squares[i] = min(squares[i], (x[i] - obstacle.real) ** 2 + (y[i] - obstacle.imag) ** 2)
-    return np.sqrt(squares)  # type: ignore[no-any-return]
+    return np.sqrt(squares)
 
 
 class _Grid:
@@ -141,4 +141,5 @@ def _rounded(way: Places, sigma_m: float) -> Places:
 
 def _resampled(way: Places) -> Places:
     along = np.concatenate(([0], np.cumsum(np.abs(np.diff(way)))))
-    return np.interp(np.linspace(0, along[-1], int(along[-1] / STEP_M) + 2), along, way)
+    places: Places = np.interp(np.linspace(0, along[-1], int(along[-1] / STEP_M) + 2), along, way)
+    return places

@@ -36,7 +36,7 @@ class Guess(NamedTuple):
     mass: int = 0
     uplink: int = 0
 
-    def neighbours(self) -> list["Guess"]:
+    def neighbours(self) -> list[Guess]:
         moves = np.vstack([_MOVES, -_MOVES])
         near = (Guess(*at) for at in (self + moves).clip(_LOWEST, _HIGHEST).tolist())
         return [guess for guess in near if guess != self]

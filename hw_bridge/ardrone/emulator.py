@@ -107,7 +107,7 @@ class DroneEmulator(Emulator):
                 self._sequence, self._heard_ns = sequence, now_ns
                 try:
                     self._handlers[found[1]](*(found[3].split(",") if found[3] else ()))
-                except (KeyError, TypeError, ValueError, struct.error):
+                except KeyError, TypeError, ValueError, struct.error:
                     continue
 
     def _wake(self, data: bytes, peer: Peer) -> None:

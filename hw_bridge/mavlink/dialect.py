@@ -1,6 +1,6 @@
 """pymavlink's codec for MAVLink 2's common messages, which both firmwares speak."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from ...core.errors import InputError
 
@@ -11,7 +11,7 @@ except ModuleNotFoundError:
 
 __all__ = ["Codec", "Packet", "mav"]
 
-Packet: TypeAlias = Any  # One of pymavlink's generated message classes.
+type Packet = Any  # One of pymavlink's generated message classes.
 
 
 class Codec:

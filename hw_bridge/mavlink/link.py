@@ -20,7 +20,7 @@ SILENT_S = 3.0
 
 
 class Link:
-    _open: ClassVar[dict[str, "Link"]] = {}
+    _open: ClassVar[dict[str, Link]] = {}
     _opening = threading.Lock()
 
     def __init__(self, settings: MavlinkSettings) -> None:
@@ -35,7 +35,7 @@ class Link:
         self._thread = threading.Thread(target=self._listen, daemon=True)
 
     @classmethod
-    def join(cls, user: "MavlinkDriver") -> "Link":
+    def join(cls, user: MavlinkDriver) -> Link:
         with cls._opening:
             link = cls._open.get(user.settings.address) or cls(user.settings)
             cls._open[link._address] = user.link = link
@@ -44,7 +44,7 @@ class Link:
                 link._thread.start()
             return link
 
-    def leave(self, user: "MavlinkDriver") -> None:
+    def leave(self, user: MavlinkDriver) -> None:
         with self._opening:
             self.users = tuple(each for each in self.users if each is not user)
             if not self.users:

@@ -35,7 +35,7 @@ class Transport:
                 return bytes(datagram)
             if data := os.read(self._port.fileno(), 65536):
                 return data
-        except (BlockingIOError, ConnectionRefusedError):  # UDP's word that nobody listens yet.
+        except BlockingIOError, ConnectionRefusedError:  # UDP's word that nobody listens yet.
             return b""
         except OSError as error:
             raise DeviceError(f"{self._address} failed: {error.strerror}") from None

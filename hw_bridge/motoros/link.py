@@ -4,7 +4,6 @@ import socket
 import struct
 import time
 from contextlib import suppress
-from typing import TypeVar
 
 from ...core.errors import DeviceError
 from .. import streams
@@ -12,8 +11,6 @@ from .protocol import HEAD_BYTES, BitReply, Codec, Garbled, Incoming
 from .settings import MotoRosSettings
 
 REPLY_S = 1.0
-
-Reply = TypeVar("Reply")
 
 
 class Silence(DeviceError):
@@ -39,7 +36,7 @@ class Link:
         frame, self._buffer = self._buffer[:size], self._buffer[size:]
         return self.codec.decode(frame)
 
-    def ask(self, frame: bytes, expected: type[Reply], timeout_s: float = REPLY_S) -> Reply:
+    def ask[Reply](self, frame: bytes, expected: type[Reply], timeout_s: float = REPLY_S) -> Reply:
         self.send(frame)
         reply = self.receive(timeout_s)
         if not isinstance(reply, expected):

@@ -3,7 +3,7 @@
 import base64
 import math
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from ...core.clock import NS_PER_S
 from ...core.errors import InputError
 from ...core.lens import Lens
 
-Json: TypeAlias = Mapping[str, Any]
+type Json = Mapping[str, Any]
 MALFORMED = (KeyError, TypeError, ValueError, AttributeError, OverflowError, InputError)
 MAX_SIDE_PX = 4096
 # By encoding: each value's type, the number of channels, and where red, green and blue are.

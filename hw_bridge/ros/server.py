@@ -23,7 +23,7 @@ class Client:
         self._connection, self._socket = connection, ServerProtocol()
         self._text = b""
 
-    async def serve(self, obey: Callable[["Client", Any], None]) -> None:
+    async def serve(self, obey: Callable[[Client, Any], None]) -> None:
         while data := await self._connection.receive():
             self._socket.receive_data(data)
             for event in self._socket.events_received():
@@ -41,7 +41,7 @@ class Client:
             self._socket.send_text(text)
             self._flush()
 
-    def _obey(self, obey: Callable[["Client", Any], None]) -> None:
+    def _obey(self, obey: Callable[[Client, Any], None]) -> None:
         text, self._text = self._text, b""
         try:
             obey(self, json.loads(text))
@@ -101,7 +101,7 @@ class RosEmulator(Emulator):
                 pace[1] = now_s
                 client.send(text)
 
-    def _peers(self) -> list["RosEmulator"]:
+    def _peers(self) -> list[RosEmulator]:
         others = self.station.emulators.values()
         return [self, *(each for each in others if isinstance(each, RosEmulator))]
 

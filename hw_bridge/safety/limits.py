@@ -77,7 +77,7 @@ class Limits(Section):
                 raise ValueError(f"each value of {low} must be less than that of {high}")
         return self
 
-    def tightened(self, other: "Limits") -> "Limits":
+    def tightened(self, other: Limits) -> Limits:
         """Both sets at once: wherever both give a key, the stricter value."""
         values = self.model_dump(exclude_none=True)
         for key, theirs in other.model_dump(exclude_none=True).items():
@@ -88,7 +88,9 @@ class Limits(Section):
                 raise InputError(
                     f"{key}: the rig gives {len(ours)} values, the scenario {len(theirs)}"
                 )
-            values[key] = tuple(map(pick, ours, theirs)) if is_list else pick(ours, theirs)
+            values[key] = (
+                tuple(map(pick, ours, theirs, strict=True)) if is_list else pick(ours, theirs)
+            )
         return self.model_copy(update=values)
 
     def for_kind(self, kind: str) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import queue
 import subprocess
 from collections.abc import Callable, Set
 from contextlib import suppress
-from typing import TypeAlias
 
 from ...core.errors import DeviceError
 from ...core.messages import GUARD, Commands, GuardStatus, Inbox, Message
@@ -18,7 +17,7 @@ SILENCE_S = 5.0
 CLOSE_S = 30.0
 
 # Is given the way to stop the robot, before any link opens.
-OnGuard: TypeAlias = Callable[[Callable[[str], None]], None]
+type OnGuard = Callable[[Callable[[str], None]], None]
 
 
 def _start_guard(

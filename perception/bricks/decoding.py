@@ -8,7 +8,6 @@ So plates are fragments of their own, whose borders count only where no other bo
 """
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +17,9 @@ from ...core.compiled import compiled, inlined
 from ..crops import Tensor
 from .layout import BRICK, COLOR_STRIDE, JOINT_BELOW, JOINT_RIGHT, PLATE
 
-Numbers: TypeAlias = NDArray[np.uint8]  # Per pixel: 0, or its brick's number from 1.
-Flags: TypeAlias = NDArray[np.bool_]
-Integers: TypeAlias = NDArray[np.int32]
+type Numbers = NDArray[np.uint8]  # Per pixel: 0, or its brick's number from 1.
+type Flags = NDArray[np.bool_]
+type Integers = NDArray[np.int32]
 
 SMALLEST_PX = 24
 # The columns of a table of bricks. All but the box, whose ends are included, are sums over pixels.

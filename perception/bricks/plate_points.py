@@ -5,7 +5,6 @@ x/z and y/z of each of the frame's pixels.
 """
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,7 @@ from ...core.compiled import compiled, inlined
 from ...core.images import LINEAR_FROM_SRGB
 from .decoding import Flags
 
-Depth: TypeAlias = NDArray[np.float32]
+type Depth = NDArray[np.float32]
 OWN = 2  # The column of `edge_points` after the slopes.
 
 _SURFACE_POINTS, _EDGE_POINTS = 250, 160  # About; more would only repeat the same errors.

@@ -48,7 +48,7 @@ class Chessboard:
         points = self.square_m * np.column_stack([across, down, 0 * down])
         return View(points, np.asarray(pixels, float).reshape(-1, 2))
 
-    def likely_slips(self) -> dict[str, "Chessboard"]:
+    def likely_slips(self) -> dict[str, Chessboard]:
         columns, rows = self.columns - 1, self.rows - 1
         if min(columns, rows) < 3:
             return {}
@@ -91,7 +91,7 @@ class CharucoBoard:
             return View(points, np.asarray(corners, float).reshape(-1, 2))
         return None
 
-    def likely_slips(self) -> dict[str, "CharucoBoard"]:
+    def likely_slips(self) -> dict[str, CharucoBoard]:
         hint = f"--board gives columns first: try {self.rows}x{self.columns}"
         return {hint: replace(self, columns=self.rows, rows=self.columns)}
 

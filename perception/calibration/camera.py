@@ -118,7 +118,7 @@ def _fit(views: Mapping[str, View], width: int, height: int, model: Model) -> _F
             intrinsics = dict(zip(("fx", "fy", "cx", "cy"), values, strict=False))
             terms = tuple(values[4:])
             lens = Lens(width=width, height=height, distortion=terms, model=model, **intrinsics)
-        except (cv2.error, np.linalg.LinAlgError, InputError):
+        except cv2.error, np.linalg.LinAlgError, InputError:
             continue
         is_better = best is None or sum(errors) < _WORTH_A_TERM * sum(best.errors_px.values())
         if is_better and sigma < _WORST_FOCAL_SIGMA * lens.fx:

@@ -110,7 +110,8 @@ def decode(output: Tensor, threshold: float) -> tuple[Array, Array]:
                 votes.append(cell[1:])
                 weights.append(max(cell[0] - _VOTING_SHARE * top, 0))
         x, y, across, down = (
-            math.fsum(map(mul, weights, each)) / sum(weights) for each in zip(*votes, strict=True)
+            math.fsum(map(mul, weights, each, strict=True)) / sum(weights)
+            for each in zip(*votes, strict=True)
         )
         boxes.append((x - across, y - down, x + across, y + down))
         scores.append(top)

@@ -32,7 +32,7 @@ class BoxNet(nn.Module):
         self._expect_background()
 
     @classmethod
-    def stored(cls, path: Path) -> "BoxNet":
+    def stored(cls, path: Path) -> BoxNet:
         """With the neck and the widths that it had when it was saved."""
         weights = read_weights(path)
         levels = ("coarse.", "merge.0.", "merge.1.")

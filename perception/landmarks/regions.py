@@ -39,7 +39,7 @@ def find_regions(view: View) -> list[Array]:
 
 def _clockwise(corners: Array) -> Array:
     x, y = (corners - corners.mean(axis=0)).T
-    return corners[np.argsort(np.arctan2(y, x))]
+    return corners.take(np.argsort(np.arctan2(y, x)), axis=0)
 
 
 def _fitted(rough: Array, points: Array) -> Array | None:

@@ -23,7 +23,7 @@ class EdgeModel:
     tangents: Array  # (n, 3), unit.
     bias_px: Array  # (n,): how far along its normal each edge lay in the goal image.
 
-    def subset(self, keep: NDArray[np.bool_] | slice) -> "EdgeModel":
+    def subset(self, keep: NDArray[np.bool_] | slice) -> EdgeModel:
         return EdgeModel(self.points[keep], self.tangents[keep], self.bias_px[keep])
 
     def project(self, X_CP: Pose, lens: Lens) -> tuple[Array, Array]:

@@ -71,7 +71,7 @@ class _Samples:
     def points(self) -> tuple[Tensor, Tensor]:
         index = self._positives[self._rng.integers(len(self._positives))]
         points, seen = self._points[index], self._examples[index].seen
-        crop = shape.part_crop(points.mean(), abs(points - points.mean()).mean())
+        crop = shape.part_crop(points.mean(), float(abs(points - points.mean()).mean()))
         astray = self._rng.random() < 0.08  # As when the finder is wrong.
         crop = self._jittered(crop, shift=70 if astray else 3.5, scale=0.1, turn=0.25)
         target = encode(

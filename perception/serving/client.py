@@ -107,7 +107,7 @@ def _paired(
     by_name = {spec.name: spec for spec in given}
     if all(spec.name in by_name for spec in wanted):
         given = [by_name[spec.name] for spec in wanted]
-    if len(given) != len(wanted) or not all(map(_agree, given, wanted)):
+    if len(given) != len(wanted) or not all(map(_agree, given, wanted, strict=True)):
         found, needed = ([header(spec) for spec in side] for side in (given, wanted))
         raise Refusal(f"it is another network, with {found} in place of {needed}")
     return list(zip(given, wanted, strict=True))

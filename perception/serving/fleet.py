@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from ...core.errors import DeviceError, InputError
 from ..onnx_model import Signature, Tensors
@@ -16,8 +16,6 @@ from .rest_link import RestLink
 
 PROBE_PERIOD_S = 1.0
 _FIRST_PAUSE_S = 0.01
-
-Answer = TypeVar("Answer")
 
 
 class Link(Protocol):
@@ -65,7 +63,9 @@ class Fleet:
         self._turn = secrets.randbelow(len(addresses))  # Robots that start together spread out.
         self._lock = threading.Lock()
 
-    def ask(self, name: str, version: str, question: Callable[[str, Link], Answer]) -> Answer:
+    def ask[Answer](
+        self, name: str, version: str, question: Callable[[str, Link], Answer]
+    ) -> Answer:
         """Asks each server in turn until one answers, and busy ones again until the timeout."""
         with self._lock:
             deadline_s, pause_s = time.monotonic() + self._timeout_s, _FIRST_PAUSE_S

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Mapping
 from hashlib import file_digest
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from ...core.errors import InputError
 from ..model_choice import MODEL_NAME
@@ -14,7 +14,7 @@ from .settings import MAX_VERSION_BYTES, VERSION_NUMBER
 
 MANIFEST, MANIFEST_VERSION = "version.json", 1
 
-Fingerprint: TypeAlias = frozenset[tuple[str, int, int, int]]  # Changes when a file does.
+type Fingerprint = frozenset[tuple[str, int, int, int]]  # Changes when a file does.
 
 
 def model_folders(repository: Path) -> dict[str, Path]:
@@ -73,7 +73,7 @@ def _check_manifest(path: Path, found: Mapping[str, str]) -> None:
         if document["version"] != MANIFEST_VERSION:
             raise InputError(f"{path}: this Twinyard reads only version {MANIFEST_VERSION}")
         stated = dict(document["sha256"])
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         raise InputError(f"{path}: is not a version's manifest") from None
     for name in sorted(stated.keys() | found.keys(), key=str):
         if stated.get(name) != found.get(name):

@@ -30,7 +30,7 @@ class RestLink:
             inputs, outputs = (read_specs(document.get(key) or ()) for key in ("inputs", "outputs"))
             stated = document.get("parameters") or {}
             return Signature(inputs, outputs, {key: str(each) for key, each in stated.items()})
-        except (KeyError, TypeError, AttributeError):
+        except KeyError, TypeError, AttributeError:
             raise Refusal("its model metadata is not the Open Inference Protocol's") from None
 
     def infer(self, name: str, version: str, inputs: Tensors) -> tuple[str, Tensors]:
@@ -77,5 +77,5 @@ class RestLink:
 def _cause(response: HTTPResponse, reply: bytes) -> str:
     try:
         return str(json_object(reply)["error"])
-    except (BadRequest, KeyError):
+    except BadRequest, KeyError:
         return f"HTTP {response.status} {response.reason}"

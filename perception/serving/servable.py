@@ -6,7 +6,7 @@ import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -25,9 +25,9 @@ IMAGE = TensorSpec("image", np.dtype(object), (1,))
 PIXELS = TensorSpec("image", np.dtype(np.uint8), (ANY, ANY, 3))
 WHOLE = ""  # In place of a network's name: the whole model, with its pre- and post-processing.
 
-Predictor: TypeAlias = Callable[[Image], Tensors]
+type Predictor = Callable[[Image], Tensors]
 # Takes a version's folder and its networks' metadata. It is sent to workers, so it must pickle.
-Processing: TypeAlias = Callable[[Path, Mapping[str, str]], Predictor | None]
+type Processing = Callable[[Path, Mapping[str, str]], Predictor | None]
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP")
 _TRIAL_SIDE = 128
@@ -135,7 +135,7 @@ def _to_rgb(image: NDArray[Any]) -> Image:
             width, height = PIL.Image.open(io.BytesIO(encoded), formats=_FORMATS).size
     except PIL.Image.DecompressionBombError:
         width = height = MAX_IMAGE_PIXELS
-    except (binascii.Error, ValueError, OSError):
+    except binascii.Error, ValueError, OSError:
         cause = "should be a PNG, JPEG, WebP or BMP file, in base64 if it is in JSON"
         raise BadRequest(f"'image': {cause}") from None
     if width * height > MAX_IMAGE_PIXELS:  # Known from the header, before any memory is spent.

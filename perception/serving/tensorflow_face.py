@@ -129,7 +129,7 @@ def _columns(document: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any
 def _rows(outputs: Mapping[str, Any]) -> list[dict[str, Any]]:
     try:
         return [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise BadRequest("these outputs have no rows in common; ask with `inputs`") from None
 
 

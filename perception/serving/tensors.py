@@ -87,7 +87,7 @@ def numbers(name: str, dtype: np.dtype[Any], values: Any) -> NDArray[Any]:
             array = np.array(values, dtype)
         if dtype.kind == "f" or np.array_equal(array, np.array(values, float)):
             return _finite(name, array)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         pass
     raise BadRequest(f"{quoted(name)}: should be a regular array of {DATATYPES[dtype]} values")
 

@@ -68,7 +68,7 @@ class Worker:
                 return pickle.loads(await self._reader.readexactly(size))
         except TimeoutError:
             cause = f"took more than {timeout_s:g} s"
-        except (OSError, asyncio.IncompleteReadError):
+        except OSError, asyncio.IncompleteReadError:
             cause = "died"
         self.close()
         raise WorkerLost(f"the worker {self.pid} {cause}")

@@ -66,7 +66,9 @@ class _Samples:
         rng = self._rng
         index, _, around, _ = self._figures[rng.integers(len(self._figures))]
         image = detector.shrunk(self._greys[index])
-        center = complex(detector.to_shrunk(around.mean())) + complex(*rng.uniform(-30, 30, 2))
+        center = complex(detector.to_shrunk(np.asarray(around.mean()))) + complex(
+            *rng.uniform(-30, 30, 2)
+        )
         if rng.random() < 0.3:
             center = complex(*rng.uniform(0.1, 0.9, 2) * image.shape[::-1])
         zoom, turn, gain, offset = rng.normal(size=4).tolist()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ from ...core.messages import Frame
 from ..depth import depth_of
 from .kernels import RHO, VARIANCE, X, Y, inverse_depths, stand_free
 
-Descriptors: TypeAlias = NDArray[np.uint64]  # (n, 4)
+type Descriptors = NDArray[np.uint64]  # (n, 4)
 
 MOST_FEATURES = 300
 _CANDIDATES, _CELLS_ACROSS = 1200, 12

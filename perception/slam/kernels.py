@@ -7,7 +7,7 @@ a twist in C, rotation first, as in GTSAM.
 
 import math
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numba.extending import intrinsic
@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from ...core.arrays import Array, Pose
 from ...core.compiled import compiled, inlined
 
-Words: TypeAlias = NDArray[np.uint64]
-Indices: TypeAlias = NDArray[np.int64]
-Triple: TypeAlias = tuple[float, float, float]
+type Words = NDArray[np.uint64]
+type Indices = NDArray[np.int64]
+type Triple = tuple[float, float, float]
 
 X, Y, RHO, VARIANCE, SPREAD = range(5)  # The columns of a table of features.
 INLIER = 11.3  # Chi-squared with three degrees of freedom, at 99%.

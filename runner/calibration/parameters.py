@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -13,7 +12,6 @@ from ...core.typed_file import suggestion
 from ...scenarios.schema import Scenario
 
 MAX_FITTED = 12
-Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ def fittable(scenario: Scenario, keys: list[str]) -> list[Parameter]:
     return [offered[key] for key in dict.fromkeys(keys)]
 
 
-def with_values(model: Model, values: Mapping[str, float]) -> Model:
+def with_values[Model: BaseModel](model: Model, values: Mapping[str, float]) -> Model:
     """Unchecked, since a fit passes through values on its way that no run could start from."""
     for key, value in values.items():
         name, _, rest = key.partition(".")

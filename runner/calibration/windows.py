@@ -18,11 +18,11 @@ class Windows:
     def __len__(self) -> int:
         return sum(len(starts) for _, starts in self.starts_s)
 
-    def picked(self, keep: Callable[[int], bool]) -> "Windows":
+    def picked(self, keep: Callable[[int], bool]) -> Windows:
         numbers = iter(range(len(self)))
         return Windows([(p, [s for s in each if keep(next(numbers))]) for p, each in self.starts_s])
 
-    def at_most(self, count: int) -> "Windows":
+    def at_most(self, count: int) -> Windows:
         kept = set(np.linspace(0, len(self) - 1, count).round().astype(int).tolist())
         return self.picked(kept.__contains__)
 

@@ -86,7 +86,7 @@ class _Worker:
             process.stdin.flush()
             reply: Reply = pickle.load(process.stdout)
             return reply
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             if time.monotonic() - started_s >= limit_s:
                 return Reply(mishap="hung", reason=f"no result after {limit_s:g} s")
             return Reply(mishap="crashed", reason=self._epitaph())

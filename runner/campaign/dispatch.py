@@ -56,7 +56,7 @@ def dask_backend(address: str, jobs: int | None, note: Callable[[str], None]) ->
     def slots() -> int:
         try:
             threads = sum(client.nthreads().values())
-        except (OSError, RuntimeError, AttributeError):  # The last, once the client has closed.
+        except OSError, RuntimeError, AttributeError:  # The last, once the client has closed.
             raise InputError(f"--scheduler {address}: lost; the same command resumes") from None
         return max(1, min(threads, jobs or threads))
 

@@ -1,7 +1,7 @@
 """Finds the drawn parameters whose ranges hold most of the failures."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from .plan import Record
 MAX_SUSPECTS = 5
 SIGNIFICANCE = 0.05
 
-Region: TypeAlias = Literal["low", "high", "outer", "middle"]
+type Region = Literal["low", "high", "outer", "middle"]
 
 
 class Suspect(Record):
@@ -75,7 +75,7 @@ def _rankings(values: Array) -> Iterator[tuple[Region, Array]]:
 def _best_split(rank: Array, failed: NDArray[np.bool_]) -> tuple[float, NDArray[np.bool_]]:
     """The runs ranked up to the threshold that gains most log-likelihood, and that gain."""
     order = np.argsort(rank, kind="stable")
-    ranked, runs, total = rank[order], len(rank), failed.sum()
+    ranked, runs, total = rank[order], len(rank), int(failed.sum())
     counts, hits = np.arange(1, runs), np.cumsum(failed[order].astype(np.int64))[:-1]
     gains = _fit(hits, counts) + _fit(total - hits, runs - counts) - _fit(total, runs)
     gains[(ranked[:-1] == ranked[1:]) | (hits * runs <= total * counts)] = 0

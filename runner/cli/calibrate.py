@@ -69,7 +69,7 @@ def camera(
     return _say_written(out)
 
 
-def _board(size: str, square_mm: float, charuco: str | None, marker_mm: float | None) -> "Board":
+def _board(size: str, square_mm: float, charuco: str | None, marker_mm: float | None) -> Board:
     from ...perception.calibration.boards import MAX_SIDE, CharucoBoard, Chessboard
 
     sides = re.fullmatch(r"\s*([0-9]{1,3})\s*[xX×,*]\s*([0-9]{1,3})\s*", size)
@@ -136,7 +136,7 @@ def _for_each_log(option: str, text: str, valid: tuple[str, ...]) -> tuple[str, 
     return words[0], words[-1]
 
 
-def _show_hand_eye(result: "HandEye", carried: str, standing: str) -> None:
+def _show_hand_eye(result: HandEye, carried: str, standing: str) -> None:
     for title, position, turn in (
         (f"{carried} in the hand", result.position_m, result.quaternion_xyzw),
         (f"{standing} in the base", result.target_position_m, result.target_quaternion_xyzw),
@@ -206,7 +206,7 @@ def _listed(values: tuple[float, ...]) -> str:
     return f"[{', '.join(f'{each:.5f}' for each in values)}]"
 
 
-def _sized(residual: "Residual") -> str:
+def _sized(residual: Residual) -> str:
     return f"{residual.mm:.2f} mm, {residual.deg:.3f}°"
 
 

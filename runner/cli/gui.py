@@ -29,16 +29,16 @@ Ghost = Annotated[
 
 
 def run_with_gui(
-    template: "Template",
+    template: Template,
     seed: int | None,
     out: Path | None,
-    options: "GuiOptions",
-    on_end: Callable[["Summary"], None],
+    options: GuiOptions,
+    on_end: Callable[[Summary], None],
     *,
     window: bool,
     hardware: Path | None,
     arm: bool,
-) -> "Summary":
+) -> Summary:
     if window:
         from ..gui.window import run_in_window
 

@@ -28,7 +28,7 @@ class Firmware(StrEnum):
     ardupilot = "ardupilot"
 
 
-def announce_guard(tick: "Tick") -> None:
+def announce_guard(tick: Tick) -> None:
     """An observer that tells the operator why the robot is slow, or has paused."""
     from ...core.messages import GUARD, GuardStatus
 
@@ -181,7 +181,7 @@ def teach(
     def say(text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
-    def arrive(waypoint: "Waypoint", problem: str | None) -> None:
+    def arrive(waypoint: Waypoint, problem: str | None) -> None:
         text = f"Not stored: {problem}." if problem else f"{waypoint.name}: {waypoint.instruction}"
         say(f"{text} Then press Enter.")
         if not sys.stdin.readline():

@@ -131,7 +131,7 @@ def compare(
     raise typer.Exit(0 if result.passed else 1)
 
 
-def _print_comparison(result: "CompareResult") -> None:
+def _print_comparison(result: CompareResult) -> None:
     from ..verdict import shown
 
     names = [*result.metrics, *result.timing, *(row.state for row in result.states), "metric"]

@@ -1,6 +1,6 @@
 """Gathers an episode's messages into observations."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from ...scenarios.env.description import EnvDescription, Sense
 from ...scenarios.env.senses import GuardSense
 from ...scenarios.task import Task
 
-Observation: TypeAlias = dict[str, NDArray[Any]]
+type Observation = dict[str, NDArray[Any]]
 
 
 class Observer:

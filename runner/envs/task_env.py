@@ -4,7 +4,7 @@ import json
 import pkgutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -20,7 +20,7 @@ from ..overview import Overview
 from .observer import Observation, Observer
 from .rollout import Rollout
 
-Action: TypeAlias = NDArray[np.float32]
+type Action = NDArray[np.float32]
 
 SUCCESS_REWARD, FAILURE_REWARD = 10.0, -10.0
 _RENDER_SIZE_PX = (640, 480)

@@ -105,7 +105,9 @@ class Chart:
             times, values = _extremes(times, values, column_s)
         starts = np.diff(times, prepend=-np.inf) > max(_GAP_S, 2 * column_s)
         x, y = self._x(times).astype(int).tolist(), self._y(values).astype(int).tolist()
-        return "".join(map("{}{} {}".format, np.where(starts, "M", "L").tolist(), x, y))
+        return "".join(
+            map("{}{} {}".format, np.where(starts, "M", "L").tolist(), x, y, strict=True)
+        )
 
     def _axes(self) -> str:
         parts = []

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from ...sim.render.scene import Lighting
 from ...sim.world import World
 from .pacing import FRAME_S
 
-Point: TypeAlias = tuple[float, ...]
+type Point = tuple[float, ...]
 
 _BUTTON_EVENT, _LEFT_BUTTON = 2, 0
 _ORBIT_KEYS = {bullet.B3G_CONTROL, bullet.B3G_ALT}  # With these down, the mouse moves the camera.

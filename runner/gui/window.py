@@ -138,5 +138,5 @@ class WindowView:
     def _quitting_if_closed(self) -> Iterator[None]:
         try:
             yield
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._session.quit()

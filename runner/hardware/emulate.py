@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 
@@ -36,8 +36,6 @@ NAME = "emulator"
 # The twin is computed this far ahead of what clients see, so that drawing delays no reading.
 LEAD_NS = to_ns(0.03)
 TRUTH_HZ = 20
-
-Result = TypeVar("Result")
 
 
 class EmulatedRig:
@@ -177,7 +175,7 @@ class EmulatedRig:
     def _clock(self) -> int:
         return 0 if self._epoch_ns is None else time.monotonic_ns() - self._epoch_ns
 
-    def _call(self, work: Coroutine[None, None, Result]) -> Result:
+    def _call[Result](self, work: Coroutine[None, None, Result]) -> Result:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     def _publish_when_due(self, name: str, reading: Message) -> None:
@@ -201,7 +199,7 @@ class EmulatedRig:
             values = tuple(map(str, np.degrees(self._taught.joints_rad[values[0]]).tolist()))
         try:
             actions[action](*values)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{device} {action} cannot take {' '.join(values)!r}") from None
         network.note(target, event=action)
 

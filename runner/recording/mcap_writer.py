@@ -9,7 +9,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 import orjson
 from mcap import records
@@ -32,8 +32,8 @@ class Channel:
     schema: Mapping[str, Any]  # A JSON Schema with a title.
 
 
-Entry: TypeAlias = tuple[Channel, int, bytes]  # With the time at which its data was captured.
-Batch: TypeAlias = tuple[int, Sequence[Entry]]  # With the time at which they were logged.
+type Entry = tuple[Channel, int, bytes]  # With the time at which its data was captured.
+type Batch = tuple[int, Sequence[Entry]]  # With the time at which they were logged.
 
 
 class McapWriter:

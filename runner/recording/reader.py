@@ -36,7 +36,7 @@ class Series:
     values: Array  # One row for each time.
 
     @classmethod
-    def of(cls, samples: Sequence[tuple[int, Any]]) -> "Series":
+    def of(cls, samples: Sequence[tuple[int, Any]]) -> Series:
         """Samples that differ in shape are flattened, and padded with NaN."""
         times, rows = zip(*samples, strict=True)
         if len({np.shape(row) for row in rows}) == 1:
@@ -112,7 +112,7 @@ class Recording:
             elif topic.startswith(layout.SIGNAL):
                 signals[name] = codec.unpack_array(orjson.loads(data))
             elif topic == layout.STATE:
-                state = vars(self._decode(data, layout.MissionState))
+                state = dict(vars(self._decode(data, layout.MissionState)))
             elif topic == layout.TICK:
                 decision = Decision(commands=commands, signals=signals, **state)
                 yield Tick(now_ns=now_ns, inbox=inbox, decision=decision)
@@ -174,7 +174,7 @@ class Recording:
                 entries.append(StateEntry(state=state, at_s=to_s(now_ns)))
         return entries
 
-    def _decode(self, data: bytes, base: type[codec.Record]) -> codec.Record:
+    def _decode[Record](self, data: bytes, base: type[Record]) -> Record:
         try:
             try:
                 return codec.decode(data, base)

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import orjson
@@ -28,11 +28,8 @@ _TICKS = Channel(layout.TICK, layout.TICK_SCHEMA)
 _STATES = Channel(layout.STATE, codec.json_schema(layout.MissionState))
 _SIGNAL_SCHEMA = {"title": "Signal", **codec.ARRAY_SCHEMA}
 
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
-
-class _OnDemand(dict[Key, Value]):
+class _OnDemand[Key, Value](dict[Key, Value]):
     """Makes each value when it is first asked for. A lookup costs no call of Python's."""
 
     def __init__(self, make: Callable[[Key], Value]) -> None:

@@ -62,11 +62,11 @@ class Tolerances:
     default: Callable[[str, float, bool], Tolerance]
 
     @classmethod
-    def closed_loop(cls, section: RegressSection) -> "Tolerances":
+    def closed_loop(cls, section: RegressSection) -> Tolerances:
         return cls(section.tolerances, section.slack_s, _closed_loop)
 
     @classmethod
-    def replayed(cls, section: RegressSection) -> "Tolerances":
+    def replayed(cls, section: RegressSection) -> Tolerances:
         """Room given to the closed loop's noise does not blunt the replay check."""
         stated = {
             pattern.removeprefix(REPLAY): tolerance

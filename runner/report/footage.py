@@ -47,7 +47,7 @@ class RecordedWorld:
         self._recording = recording
 
     @classmethod
-    def of(cls, recording: Recording) -> "RecordedWorld | None":
+    def of(cls, recording: Recording) -> RecordedWorld | None:
         """None for a run on hardware, whose world nobody knows."""
         first = next(recording.node_poses(), None)
         return first and cls(recording, first[1])

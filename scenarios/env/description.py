@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from gymnasium.spaces import Box
 
@@ -11,7 +11,7 @@ from ...core.messages import Command, Message
 from ...sim.rig import SimRig
 from ..task import Metrics
 
-Values: TypeAlias = Mapping[str, Any]  # Each is anything that NumPy makes an array of.
+type Values = Mapping[str, Any]  # Each is anything that NumPy makes an array of.
 
 
 class Sense(Protocol):

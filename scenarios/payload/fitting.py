@@ -96,7 +96,7 @@ class FlightPredictor:
             windows = [self._window(twin, flight, start, horizon_s) for start in starts_s]
         return {name: np.array([each[name] for each in windows]) for name in windows[0]}
 
-    def _window(self, twin: "_Twin", flight: "_Flight", start_s: float, horizon_s: float) -> Errors:
+    def _window(self, twin: _Twin, flight: _Flight, start_s: float, horizon_s: float) -> Errors:
         step_s = twin.world.step_s
         first_s = round((start_s - _AROUND_S) / step_s) * step_s  # Commands fall on whole steps.
         drive = self._flying if self._flown else twin.carrying

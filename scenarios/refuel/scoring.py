@@ -92,7 +92,7 @@ class ContactScorer:
                 self._collided.add(pair)
         self.forces_n = {"gripper": math.hypot(*on_gripper), "adapter": math.hypot(*on_adapter)}
         self._peak_n = max(self._peak_n, *self.forces_n.values())
-        self._rising_n = list(map(max, self._rising_n, self.forces_n.values()))
+        self._rising_n = list(map(max, self._rising_n, self.forces_n.values(), strict=True))
 
     def observe(self, tick: Tick) -> None:
         self._period_peaks_n, self._rising_n = self._rising_n, [0.0, 0.0]

@@ -1,7 +1,5 @@
 """Builds the parts of a refuelling run."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from ...assets.refuel.adapter import adapter_part

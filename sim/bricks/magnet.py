@@ -119,7 +119,7 @@ class FoamMagnet(SimDevice):
         on_steel = (np.abs(points[:, :2]) < np.divide(PLATE_M, 2)).all(axis=1).sum()
         flush = depths.all() and -X_KT[2, 2] > math.cos(_STEEPEST_RAD)
         if live and flush and on_steel >= _FEWEST_ON_STEEL:
-            self._take_hold(name, X_KT, on_steel)
+            self._take_hold(name, X_KT, int(on_steel))
         return True
 
     def _take_hold(self, name: str, X_KT: Pose, magnets: int) -> None:

@@ -29,7 +29,7 @@ def random_layout(rng: np.random.Generator) -> Layout:
     _add_pile(rng, layout)
     for _ in range(rng.choice([0, 0, 0, 1, 2])):
         aside = (rng.uniform(-2, 2), rng.choice([-1, 1]) * rng.uniform(0.8, 1.6), HEIGHT_M / 2)
-        roll = rng.choice([0, 0, 90, 180, 270])
+        roll = float(rng.choice([0, 0, 90, 180, 270]))
         X_WG = layout.X_WM if rng.random() < 0.5 else pose()
         layout.bricks.append((any_color(rng), X_WG @ placed(aside, (roll, 0, rng.uniform(0, 360)))))
     return layout

@@ -100,7 +100,7 @@ def _solutions(cell: CellModel, X_WP: Pose, reach: float) -> list[tuple[float, d
             elbows = arm.link_poses(q)[2:, 2, 3]
             # Of two that are alike, the one with its elbow up.
             if min(eases) > _LEAST_EASE and elbows.min() > min(0, X_WP[2, 3]):
-                found.append((min(eases) * (1 + 0.5 * elbows.mean() / reach), joints))
+                found.append((float(min(eases) * (1 + 0.5 * elbows.mean() / reach)), joints))
     return found
 
 

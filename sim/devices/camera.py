@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..render.tiny import TinyRenderer
 
 
-def renderer_for(settings: CameraSettings, kind: str = "twinyard") -> "Renderer | TinyRenderer":
+def renderer_for(settings: CameraSettings, kind: str = "twinyard") -> Renderer | TinyRenderer:
     sensor = Sensor(
         exposure=settings.exposure,
         blur_px=settings.blur_px,
@@ -57,7 +57,7 @@ class SimCamera(SimDevice):
         self._noise_key = int(stream(seed, f"{name}.noise").integers(2**31))
 
     @cached_property
-    def _renderer(self) -> "Renderer | TinyRenderer":
+    def _renderer(self) -> Renderer | TinyRenderer:
         return renderer_for(self._settings, self._renderer_kind)
 
     def pose(self) -> Pose:

@@ -1,7 +1,5 @@
 """What follows from a building's description: walls, viewing places and the ways between them."""
 
-from __future__ import annotations
-
 import cmath
 import itertools
 import math

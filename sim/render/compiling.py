@@ -5,14 +5,14 @@ import threading
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ...core import compiled
 
-Buffer: TypeAlias = NDArray[Any]
+type Buffer = NDArray[Any]
 
 # Kernels allocate nothing, so they run without Numba's reference counting.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -23,14 +23,14 @@ _per_thread = threading.local()
 unsigned = cast(Callable[[Any], int], np.uint32)
 
 
-def kernel(function: compiled.Function) -> compiled.Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles a function that Python calls, and caches it on disk."""
     # Numba checks only a kernel's own file for changes, but kernels take in code from others.
     function.__qualname__ += f"_{_SOURCES:08x}"
     return compiled.compiled(function, **_OPTIONS)
 
 
-def inlined(function: compiled.Function) -> compiled.Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles a function that only kernels call."""
     return compiled.inlined(function, **_OPTIONS)
 

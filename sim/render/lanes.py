@@ -9,7 +9,7 @@ checks bounds, and nothing is reordered or fused unasked, so equal inputs round 
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -18,8 +18,8 @@ from numba.core.typing.templates import AbstractTemplate, infer_global, signatur
 from numba.extending import lower_builtin, models, register_model
 
 LANES = 16
-Lanes: TypeAlias = Any
-_Emitter: TypeAlias = Callable[..., Any]
+type Lanes = Any
+type _Emitter = Callable[..., Any]
 _I32 = ir.IntType(32)
 
 

@@ -45,7 +45,7 @@ class RayGrid:
             children = _in_sixteens(balls)
             levels.append((sum(map(len, nodes)), children.shape[2]))
             nodes.append(np.moveaxis(children, 0, 2).reshape(-1, 4, 16))
-            centres = np.nanmean(children[:3], axis=-1)
+            centres = np.nanmean(children[:3], axis=-1).astype(np.float32)
             radii = np.nanmax(_norm(children[:3] - centres[..., None]) + children[3], axis=-1)
             balls = np.concatenate((centres, radii[None]))
         self.tree = np.ascontiguousarray(np.concatenate(nodes))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .compiling import Buffer
 from .lanes import LANES
 from .textures import pack_textures
 
-Triple: TypeAlias = tuple[float, float, float]
+type Triple = tuple[float, float, float]
 
 NORMAL, UV = 3, 6  # Columns of a vertex, after its position.
 SPECULAR, SHININESS, TEXTURE = 3, 4, 5  # Columns of a material, after its colour.

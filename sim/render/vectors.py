@@ -1,11 +1,9 @@
 """Arithmetic on lanes. A vector is a tuple (x, y, z) of lanes or of scalars."""
 
-from typing import TypeAlias
-
 from .compiling import Buffer, inlined
 from .lanes import Lanes, floor, fma, least, load, most, reinterpret, sqrt, store, truncate
 
-Vector: TypeAlias = tuple[Lanes, Lanes, Lanes]
+type Vector = tuple[Lanes, Lanes, Lanes]
 ONE_BITS = 0x3F800000  # Of the float 1.0. Each doubling adds OCTAVE_BITS.
 OCTAVE_BITS = 1 << 23
 

@@ -42,7 +42,7 @@ def test_a_picture_depends_on_its_arguments_alone(yard, kind):
     draw(Scene(scene.items[:3]), poses[::-1], X_WC, Lighting(direction=(1, 0, 1)), depth=True)
     again = draw(*yard, Lighting(), noise_seed=1, depth=True, mask=True)
     for picture in first, again:
-        assert all(map(np.array_equal, vars(picture).values(), kept))
+        assert all(map(np.array_equal, vars(picture).values(), kept, strict=True))
     plain = draw(*yard, Lighting(), noise_seed=1)
     assert np.array_equal(plain.rgb, first.rgb) and plain.depth_m is None and plain.mask is None
     assert not np.array_equal(draw(*yard, Lighting(), noise_seed=2).rgb, first.rgb)
@@ -55,7 +55,9 @@ def test_threads_may_share_a_renderer(yard):
         return renderer.draw(*yard, Lighting(direction=(n, 1, 2)), noise_seed=n).rgb
 
     with ThreadPoolExecutor(3) as pool:
-        assert all(map(np.array_equal, list(pool.map(frame, range(9))), map(frame, range(9))))
+        assert all(
+            map(np.array_equal, list(pool.map(frame, range(9))), map(frame, range(9)), strict=True)
+        )
 
 
 def test_far_from_the_origin_the_picture_is_the_same(yard):
