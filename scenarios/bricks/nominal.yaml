@@ -52,3 +52,4 @@ regress:  # On another CPU a frame's delay shifts all that follows, so samples a
   tolerances:
     metric/*_error_mm: {abs: 3}
     metric/ate_mm: {abs: 40}
+    timing/magnet/lag_s: {abs: 0.1}  # A few switchings, each at any phase of its readings.

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from trimesh import Trimesh
 
 from ...assets import meshes
@@ -21,7 +22,7 @@ _NO_BRICKS_COLORS = (ORANGE, YELLOW, WHITE, _MAGENTA, _WOOD, Material(color=(0.1
 
 def backdrop_texture(rng: np.random.Generator) -> Image:
     """An abstract pattern, from garish to nearly plain, with grain and perhaps ruled lines."""
-    pattern = training_texture(rng).astype(np.float32)
+    pattern: NDArray[np.floating] = training_texture(rng).astype(np.float32)
     grey = pattern.mean(axis=2, keepdims=True)
     pattern = grey + (pattern - grey) * rng.choice([1.0, rng.uniform(0, 0.6)], p=(0.12, 0.88))
     base = rng.uniform(50, 230) * rng.uniform(rng.choice([0.9, 0.85, 0.6]), 1, 3)

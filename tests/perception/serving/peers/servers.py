@@ -32,13 +32,24 @@ CLIENTS = ("tritonclient[http,grpc]==2.76.0", "ovmsclient==2023.1")
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
+def peers_python():
+    """MLServer runs on nothing later than 3.12. The system's own Python is often that old."""
+    for name in ("python3.12", "python3.11"):
+        for path in filter(None, (shutil.which(name), shutil.which(name, path=os.defpath))):
+            if not subprocess.run(
+                [path, "-m", "ensurepip", "--version"], capture_output=True
+            ).returncode:
+                return path
+    raise RuntimeError("the peers need python3.12 or python3.11, with venv, on the PATH")
+
+
 def environment(packages):
     """The `bin` folder of an environment with these, made once. Raises `RuntimeError` if not."""
     tag = sha256(repr(packages).encode()).hexdigest()[:8]
     folder = Path(tempfile.gettempdir(), f"twinyard-peer-{os.getuid()}-{tag}")
     if not (folder / "complete").exists():
         for command in (
-            [sys.executable, "-m", "venv", folder],
+            [peers_python(), "-m", "venv", folder],
             [folder / "bin/python", "-m", "pip", "install", *packages],
         ):
             done = subprocess.run(command, capture_output=True, text=True)
