@@ -248,12 +248,20 @@ def load(call: _Call, array: Any, *indices: Any) -> Any:
     return call.builder.zext(value, ir.VectorType(_I32, LANES)) if narrow else value
 
 
+class _WholeStore(ir.StoreInstr):  # type: ignore[misc]
+    """Volatile. Or LLVM may make a masked store of it, which is very slow without AVX-512."""
+
+    def descr(self, buf: list[str]) -> None:
+        super().descr(buf)
+        buf[-1] = buf[-1].replace("store ", "store volatile ", 1)
+
+
 @_returns(types.none)
 def store(call: _Call, lanes: Any, array: Any, *indices: Any) -> Any:
     stored = _stored(call, array)
     value = call.spread(lanes, _common(array[1]))
     value = call.builder.trunc(value, stored) if array[1].dtype == types.uint8 else value
-    call.builder.store(value, call.address(array, indices, stored), align=1)
+    call.builder.store(value, call.address(array, indices, stored), align=1).__class__ = _WholeStore
     return call.context.get_dummy_value()
 
 
@@ -286,6 +294,18 @@ def prefetch(call: _Call, array: Any, *indices: Any) -> Any:
     return call.context.get_dummy_value()
 
 
+def _joined(call: _Call, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        order = list(range(2 * parts[0].type.count))
+        parts = [call.shuffle(a, order, b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+def _alternate(odd: int) -> list[int]:
+    """In each four lanes, every other one of the first vector's, then of the second's."""
+    return [at + n + odd for at in range(0, LANES, 4) for n in (0, 2, LANES, LANES + 2)]
+
+
 def _gather(width: int) -> _Emitter:
     def emit(call: _Call, array: Any, offsets: Any) -> Any:
         builder, run = call.builder, _stored(call, array, width)
@@ -295,13 +315,16 @@ def _gather(width: int) -> _Emitter:
             offset = builder.load(builder.gep(table, [_I32(lane)]), typ=_I32)
             start = builder.gep(first, [builder.zext(offset, cgutils.intp_t)])
             parts.append(builder.load(builder.bitcast(start, run.as_pointer()), align=4, typ=run))
-        while len(parts) > 1:
-            joined = list(range(2 * parts[0].type.count))
-            parts = [
-                call.shuffle(a, joined, b) for a, b in zip(parts[::2], parts[1::2], strict=True)
-            ]
-        orders = [list(range(n, width * LANES, width)) for n in range(width)]
-        return cgutils.pack_array(builder, [call.shuffle(parts[0], order) for order in orders])
+        # Every shuffle stays within its four lanes, which is cheap on any vector unit.
+        share = 4 // width
+        rows = [
+            _joined(call, [parts[at + n] for at in range(k, LANES, 4) for n in range(share)])
+            for k in range(0, 4, share)
+        ]
+        for _ in range(width // 2):
+            pairs = list(zip(rows[::2], rows[1::2], strict=True))
+            rows = [call.shuffle(a, _alternate(odd), b) for odd in (0, 1) for a, b in pairs]
+        return cgutils.pack_array(builder, rows)
 
     return _returns(lambda array, _: types.UniTuple(_common(array), width))(emit)
 

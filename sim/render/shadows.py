@@ -111,7 +111,11 @@ def cast_shadows(
     heights.fill(-_FAR)
     warp = np.array((*(0.5 - first * density), density), np.float32)
     shadows = ShadowMap(heights, X_SC.astype(np.float32), warp)
-    work = scratch("casters", (13, LANES)), scratch("caster spans", (4, LANES), np.int32)
+    work = (
+        scratch("casters", (13, LANES)),
+        scratch("caster spans", (4, LANES), np.int32),
+        scratch("column places", heights.shape[1:]),
+    )
     _draw(casters, scene.first_chunks, scene.corners, X_SI.astype(np.float32), shadows, *work)
     return shadows
 
@@ -191,9 +195,12 @@ def _draw(
     shadows: ShadowMap,
     staged: Buffer,
     spans: Buffer,
+    xs: Buffer,
 ) -> None:
     """Both sides of every triangle, since a sheet casts a shadow whichever way it faces."""
     (rows, columns), (column_0, row_0, density) = shadows.heights.shape, vector_at(shadows.warp, 0)
+    for column in range(0, columns, LANES):
+        store(_from_texels(lane_numbers() + column, column_0, density), xs, column)
     for item in casters:
         for chunk in range(first_chunks[item], first_chunks[item + 1]):
             a = transformed(X_SI[item], load_vector(corners, chunk, 0))
@@ -215,12 +222,12 @@ def _draw(
             store(top, spans, 0)
             store(bottom, spans, 1)
             while kept:
-                _fill(shadows, staged, spans, lowest_bit(kept))
+                _fill(shadows, staged, spans, xs, lowest_bit(kept))
                 kept &= kept - 1
 
 
 @inlined
-def _fill(shadows: ShadowMap, staged: Buffer, spans: Buffer, lane: int) -> None:
+def _fill(shadows: ShadowMap, staged: Buffer, spans: Buffer, xs: Buffer, lane: int) -> None:
     """One staged triangle, finding the spans of 16 rows at a time."""
     heights, (column_0, row_0, density) = shadows.heights, vector_at(shadows.warp, 0)
     ax, ay, az, bx, by = (
@@ -251,7 +258,7 @@ def _fill(shadows: ShadowMap, staged: Buffer, spans: Buffer, lane: int) -> None:
             start, end, at_ax = spans[2, n], spans[3, n], staged[11, n]
             for column in range(start & -LANES, end, LANES):
                 numbers = lane_numbers() + column
-                z = least(fma(ax - _from_texels(numbers, column_0, density), fall_x, at_ax), summit)
+                z = least(fma(ax - load(xs, column), fall_x, at_ax), summit)
                 z = where((numbers >= start) & (numbers < end), z, -_FAR)
                 store(most(z, load(heights, top + n, column)), heights, top + n, column)
 
