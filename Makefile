@@ -16,6 +16,7 @@ install: .venv/installed
 	$(BIN)/pip install --quiet numpy setuptools
 	$(BIN)/pip install --quiet --no-build-isolation pybullet
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q $(FOLDERS)
 	touch $@
 
 .venv/installed-dev: .venv/installed

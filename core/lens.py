@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
@@ -47,7 +48,7 @@ class Lens:
         sizes = (self.width, self.height, self.fx, self.fy)
         if not all(abs(each) <= LARGEST for each in (*numbers, *sizes)) or min(sizes) < 1 / LARGEST:
             raise InputError(f"a lens needs finite numbers, positive in size and focus: {self}")
-        if (self.model == "fisheye" or any(self.distortion)) and not self._sees_its_border():
+        if (self.model == "fisheye" or any(self.distortion)) and not _sees_its_border(self):
             terms = "".join(
                 f", {name} = {k:g}" for name, k in zip(names, self.distortion, strict=False) if k
             )
@@ -142,7 +143,9 @@ class Lens:
             found = (miss <= 1e-9) & (determinant > 0) & (x * x + y * y <= fold * fold)
         return np.where(found, x, np.nan), np.where(found, y, np.nan)
 
-    def _sees_its_border(self) -> bool:
-        u = np.linspace(-_MARGIN_PX, self.width - 1 + _MARGIN_PX, 9)
-        v = np.linspace(-_MARGIN_PX, self.height - 1 + _MARGIN_PX, 9)
-        return bool(np.isfinite(self.rays(np.stack(np.meshgrid(u, v), axis=-1))).all())
+
+@lru_cache(maxsize=64)  # Checking a scenario makes the same lens dozens of times.
+def _sees_its_border(lens: Lens) -> bool:
+    u = np.linspace(-_MARGIN_PX, lens.width - 1 + _MARGIN_PX, 9)
+    v = np.linspace(-_MARGIN_PX, lens.height - 1 + _MARGIN_PX, 9)
+    return bool(np.isfinite(lens.rays(np.stack(np.meshgrid(u, v), axis=-1))).all())
