@@ -15,6 +15,8 @@ install: .venv/installed
 	@# PyBullet is compiled. Only a build that sees NumPy returns its pictures as arrays, quickly.
 	$(BIN)/pip install --quiet numpy setuptools
 	$(BIN)/pip install --quiet --no-build-isolation pybullet
+	$(BIN)/python -c 'import pybullet; exit(not pybullet.isNumpyEnabled())' 2>/dev/null || \
+		$(BIN)/pip install --quiet --force-reinstall --no-cache-dir --no-build-isolation pybullet
 	$(BIN)/pip install --quiet --editable .
 	$(BIN)/python -m compileall -q $(FOLDERS)
 	touch $@

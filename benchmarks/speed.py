@@ -38,6 +38,7 @@ from twinyard.scenarios.loader import load
 TASKS = {"refuel": 3, "connect": 3, "payload": 3, "bricks": 1, "dock": 6, "homing": 3}  # Runs.
 PARTS = ("set-up", "physics", "rendering", "perception", "control", "recording", "other")
 ENV_STEPS = 500
+TWINYARD = Path(sys.executable).with_name("twinyard")
 
 
 class Stopwatch:
@@ -171,7 +172,7 @@ def command_s(folder, line, repeats=3):
         shutil.rmtree(folder / "out", ignore_errors=True)
         (folder / "new.yaml").unlink(missing_ok=True)
         start = time.perf_counter()
-        words = [Path(sys.executable).with_name("twinyard"), *line.split()]
+        words = [TWINYARD, *line.split()]
         done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
         times_s.append(time.perf_counter() - start)
         if done.returncode > 1:
@@ -179,11 +180,27 @@ def command_s(folder, line, repeats=3):
     return {"seconds": min(times_s)}
 
 
+def first_step_s(folder, task):
+    """Until `run` reports its first state."""
+    times_s = []
+    for _ in range(3):
+        shutil.rmtree(folder / "out", ignore_errors=True)
+        start, pipes = (
+            time.perf_counter(),
+            {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE},
+        )
+        with subprocess.Popen([TWINYARD, "run", task, "--out", "out"], cwd=folder, **pipes) as run:
+            next(line for line in run.stderr if b" 0.0 s " in line)
+            times_s.append(time.perf_counter() - start)
+            run.terminate()
+            run.stderr.read()
+    return {"seconds": min(times_s)}
+
+
 def commands(only):
     long = "--set controller.mission.hold_s=200 --set timeout_s=300"
     quick = ["--help", "list", "new refuel new.yaml", "doctor"]
-    for task in filter(only, TASKS):  # The second ends after its first step.
-        quick += [f"check {task}", f"run {task} --set timeout_s=0.001 --out out"]
+    quick += [f"check {task}" for task in TASKS if only(task)]
     once = [
         "run payload/step --out short",
         f"run payload/step {long} --out long",
@@ -196,6 +213,8 @@ def commands(only):
     ]
     with scratch_folder() as folder:
         rows = {line: command_s(folder, line) for line in quick}
+        for task in filter(only, TASKS):
+            rows[f"run {task}, to its first step"] = first_step_s(folder, task)
         return rows | {line: command_s(folder, line, repeats=1) for line in once}
 
 

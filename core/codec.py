@@ -10,12 +10,11 @@ import functools
 import math
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from types import NoneType, UnionType
+from types import NoneType
 from typing import (
     Any,
     Literal,
     NamedTuple,
-    TypeAliasType,
     cast,
     get_args,
     get_origin,
@@ -26,6 +25,7 @@ import numpy as np
 import orjson
 
 from .errors import InputError
+from .type_hints import alternatives
 
 MAX_LISTED = 512  # Longer arrays are packed in base64.
 _TYPE = "_type"
@@ -166,13 +166,10 @@ _ARRAY = _Form(ARRAY_SCHEMA, pack_array, unpack_array)
 
 
 def _form(annotation: Any) -> _Form:
-    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
-    if isinstance(origin, TypeAliasType):
-        return _form(origin.__value__[arguments] if arguments else origin.__value__)
-    if origin is UnionType:
-        forms = [_form(member) for member in arguments if member is not NoneType]
-        if len(forms) == 1:
-            return forms[0]
+    members = [each for each in alternatives(annotation) if each is not NoneType] or [NoneType]
+    origin, arguments = get_origin(members[0]) or members[0], get_args(members[0])
+    if len(members) > 1:
+        forms = map(_form, members)
         if all(form is _ARRAY or form.schema["type"] in ("number", "integer") for form in forms):
             return _ARRAY
     elif origin is Literal:
@@ -261,7 +258,7 @@ def _unpack_record(base: Any, packed: Mapping[str, Any]) -> Any:
 
 @functools.cache
 def _optional(cls: Any) -> frozenset[str]:
-    return frozenset(k for k, hint in get_type_hints(cls).items() if NoneType in get_args(hint))
+    return frozenset(k for k, hint in get_type_hints(cls).items() if NoneType in alternatives(hint))
 
 
 @functools.cache

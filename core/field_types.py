@@ -1,11 +1,12 @@
 """Follows a key down a tree of pydantic models, to learn what may stand there."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from types import UnionType
-from typing import Annotated, Any, Literal, TypeAliasType, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
+
+from .type_hints import alternatives
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class FieldType:
 
     @classmethod
     def of(cls, *annotations: Any) -> FieldType:
-        return cls(tuple(option for each in annotations for option in _alternatives(each)))
+        return cls(tuple(option for each in annotations for option in alternatives(each)))
 
     def allows(self, *kinds: Any) -> bool:
         return any((get_origin(option) or option) in kinds for option in self.options)
@@ -56,16 +57,3 @@ class FieldType:
             elif origin in (tuple, list, Sequence):
                 found += arguments[:1]
         return FieldType.of(*found)
-
-
-def _alternatives(annotation: Any) -> Iterator[Any]:
-    origin = get_origin(annotation)
-    if isinstance(annotation, TypeAliasType):
-        yield from _alternatives(annotation.__value__)
-    elif origin is Annotated:
-        yield from _alternatives(get_args(annotation)[0])
-    elif origin is UnionType:
-        for member in get_args(annotation):
-            yield from _alternatives(member)
-    else:
-        yield annotation

@@ -79,7 +79,9 @@ def _pybullet() -> Finding:
 
     pybullet.disconnect(pybullet.connect(pybullet.DIRECT))
     if not pybullet.isNumpyEnabled():
-        return "note", "built without NumPy, so its own renderer is slow; reinstall it after NumPy"
+        options = "--force-reinstall --no-cache-dir --no-build-isolation"
+        cure = f"pip install setuptools && pip install {options} pybullet"
+        return "note", f"built without NumPy, so its own renderer is slow; to mend that: {cure}"
     return "ok", f"{metadata.version('pybullet')}, built with NumPy"
 
 

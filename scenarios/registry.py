@@ -3,6 +3,7 @@
 import functools
 import pkgutil
 from pathlib import Path
+from stat import S_ISDIR
 from typing import Any
 
 from ..core.errors import InputError
@@ -83,8 +84,13 @@ def _description(path: Path) -> str:
 def find_scenario(reference: str, folder: Path = Path()) -> tuple[str, Path]:
     """The name and the file of a path from `folder` or, failing that, of a shipped scenario."""
     path = folder / reference
-    if path.exists() and not path.is_dir():
-        return str(path), path
+    try:
+        if not S_ISDIR(path.stat().st_mode):
+            return str(path), path
+    except FileNotFoundError, NotADirectoryError, ValueError:
+        pass
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     task, _, variant = reference.partition("/")
     if path.suffix.lower() in (".yaml", ".yml", ".json"):
         nearby = [file.name for file in path.parent.glob(f"*{path.suffix}")]

@@ -44,7 +44,7 @@ class BestBuilder(Builder):
         self._navigator = Navigator(self._limits())
         self._carried: Color | None = None
         self._docked = False
-        self._blocks = 0  # Ways to a pile that were blocked, in a row.
+        self._blocks, self._tried = 0, 0j  # Ways to a pile blocked in a row; the last one's end.
         self._free_side = 0.0  # Of the wall, by its sign, once the other has been found blocked.
         self._astray = False  # The wall was not where the map had it.
 
@@ -130,6 +130,7 @@ class BestBuilder(Builder):
                 if not (yield from self._travel(goal, "track")):
                     continue
             except GiveUp:  # It may have been moved since. If not, it is soon seen again.
+                self._tried = self._navigator.goal
                 piles.give_up_on(target)
                 self._blocks += 1
                 raise
@@ -144,7 +145,11 @@ class BestBuilder(Builder):
     def _before(self, target: Known, toward: complex) -> LevelPose:
         """Where to stand. After each time that the place was blocked, it is another."""
         if target.has_plate:
-            side = long_side(target.pose, toward) * (-1) ** self._blocks
+            side = (
+                -long_side(target.pose, self._tried)
+                if self._blocks
+                else long_side(target.pose, toward)
+            )
             return facing(target.pose.xy, side, STANDOFF_M)
         turn = _ASIDE_RAD[self._blocks % len(_ASIDE_RAD)]
         away = cmath.rect(1, cmath.phase(toward - target.pose.xy) + turn)

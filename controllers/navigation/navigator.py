@@ -59,7 +59,7 @@ class Navigator:
         self.limits = limits
         self.map, self._movers = OccupancyMap(), Movers()
         self.path: Places | None = None  # What is left of it.
-        self._goal, self._radius_m = complex(math.inf), 0.0
+        self.goal, self._radius_m = complex(math.inf), 0.0
         self._planned_ns = self._checked_ns = -_IMPROVE_NS
         self._has_news = False
         # By point of the path: the speeds that bends and people allow, and unseen ground too.
@@ -85,10 +85,10 @@ class Navigator:
     ) -> Guidance:
         """`twist` is the base's present one, and `radius_m` that of its footprint with its load."""
         velocity = complex(twist[0], twist[1]) * X_MB.facing
-        is_new = abs(X_MG.xy - self._goal) > _NEW_GOAL_M or radius_m != self._radius_m
+        is_new = abs(X_MG.xy - self.goal) > _NEW_GOAL_M or radius_m != self._radius_m
         if is_new or self._has_news or now_ns - self._checked_ns >= _CHECK_NS:
             if is_new:
-                self._goal, self._radius_m, self.path = X_MG.xy, radius_m, None
+                self.goal, self._radius_m, self.path = X_MG.xy, radius_m, None
                 self._planned_ns = now_ns - _RETRY_NS
             self._review(now_ns, X_MB.xy, velocity)
         if (path := self.path) is None or self._empty_scans >= _MOST_EMPTY_SCANS:
@@ -153,7 +153,7 @@ class Navigator:
             if abs(path[0] - here) > _STRAYED_M or spoilt.any():
                 path, since_ns = None, _RETRY_NS
         if since_ns >= (_RETRY_NS if path is None else _IMPROVE_NS):
-            self._planned_ns, fresh = now_ns, plan(obstacles, here, self._goal, radius_m)
+            self._planned_ns, fresh = now_ns, plan(obstacles, here, self.goal, radius_m)
             if path is None and fresh is None:  # Perhaps it is shut in by things that have left.
                 self.map.forget_before(now_ns - _IMPROVE_NS, here)
             if path is None or (fresh is not None and self._is_better(fresh, path)):
@@ -172,7 +172,7 @@ class Navigator:
 
     def _is_better(self, fresh: Places, path: Places) -> bool:
         """Clearly so, or the base would dither between two ways."""
-        nearer_m = abs(complex(path[-1]) - self._goal) - abs(complex(fresh[-1]) - self._goal)
+        nearer_m = abs(complex(path[-1]) - self.goal) - abs(complex(fresh[-1]) - self.goal)
         shorter_m = (len(path) - len(fresh)) * STEP_M
         return nearer_m > _ARRIVED_M or shorter_m + 2 * nearer_m > 0.5
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from ...core.field_types import FieldType
+from ...core.type_hints import alternatives
 from ...scenarios.events import parameters
 from .page import on_user
 
@@ -64,9 +65,12 @@ def _control(gui: viser.GuiApi, label: str, field: FieldInfo, value: Any) -> Any
         if options:
             return gui.add_dropdown(label, options, initial_value=value, hint=hint)
         return gui.add_text(label, value, hint=hint)
+    notes = [field]  # An alias keeps its constraints to itself.
+    list(alternatives(field.annotation, notes))
     bounds = {
         name: getattr(rule, name)
-        for rule in field.metadata
+        for note in reversed(notes)
+        for rule in getattr(note, "metadata", [note])
         for name in ("ge", "gt", "le", "lt")
         if hasattr(rule, name)
     }

@@ -19,7 +19,9 @@ _FARTHEST_M = 5.0
 def between(low: ArrayLike, high: ArrayLike, *shape: int) -> Box:
     """Copied from a cache, since Gymnasium's checks would take a tenth of a reset."""
     bounds = (np.full(shape or (1,), bound, np.float32).tobytes() for bound in (low, high))
-    return copy(_box(*bounds, shape or (1,)))
+    box = copy(_box(*bounds, shape or (1,)))
+    box.low, box.high = box.low.copy(), box.high.copy()
+    return box
 
 
 @lru_cache(maxsize=256)

@@ -181,7 +181,7 @@ def test_a_bad_override_is_named_as_the_source(turntable, override, message):
         ("extends: turntabel", r"a.yaml:1: extends: .*did you mean turntable\?"),
         ("extends: turntable/papr", r"did you mean paper\?"),
         ("extends: b.yaml", "b.yaml: no such file"),
-        ("extends: " + "x" * 300, "neither a file nor a shipped scenario"),
+        ("extends: " + "x" * 300, "cannot be read"),
         ("extend: turntable", r"a.yaml:1: extend: unknown key \(did you mean extends\?\)"),
         ("task: turntable", "version: is required"),
     ],

@@ -11,6 +11,7 @@ from twinyard.core.pose import placed, to_quaternion
 from twinyard.perception.bricks.site_stages import LoadStage
 from twinyard.runner.assembly import simulated
 from twinyard.runner.episode import Episode
+from twinyard.runner.run import Run
 from twinyard.scenarios.bricks.judging import laid_bricks
 from twinyard.scenarios.loader import load
 from twinyard.sim.bullet import bullet
@@ -187,3 +188,10 @@ def test_the_built_in_controller_solves_the_environment(observe):
     assert observation in env.observation_space
     assert info["is_success"]
     assert math.isclose(total, 10.93, abs_tol=0.06)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [107, 202])
+def test_a_dropped_brick_in_the_way_to_a_pile_or_the_wall_costs_none(seed):
+    with Run(load("bricks/hard"), seed) as run:
+        assert run.drive().metrics["placed_pct"] == 100
