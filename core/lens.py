@@ -73,7 +73,8 @@ class Lens:
         NaN for a point that has no image: one behind a pinhole, or so far to the side that the
         polynomial would fold it back into view.
         """
-        x, y, z = np.moveaxis(np.asarray(p_C, dtype=float), -1, 0)
+        points = np.asarray(p_C, dtype=float)
+        x, y, z = points[..., 0], points[..., 1], points[..., 2]
         with np.errstate(all="ignore"):
             if self.model == "pinhole":
                 scale = np.where(z > 0, 1 / z, np.nan)
@@ -82,9 +83,10 @@ class Lens:
                 on_axis = np.where(z > 0, 0.0, np.nan)
                 scale = np.where(off_axis > 0, np.arctan2(off_axis, z) / off_axis, on_axis)
             x, y = x * scale, y * scale
-            x = np.where(x * x + y * y <= self._fold_radius() ** 2, x, np.nan)
-            u, v, _ = self._distort(x, y)
-        return np.stack((self.fx * u + self.cx, self.fy * v + self.cy), axis=-1)
+            if any(self.distortion):
+                x = np.where(x * x + y * y <= _fold_radius(self) ** 2, x, np.nan)
+                x, y, _ = self._distort(x, y)
+        return np.stack((self.fx * x + self.cx, self.fy * y + self.cy), axis=-1)
 
     def rays(self, pixels: ArrayLike) -> Array:
         """Pixels (..., 2) to unit vectors (..., 3). NaN where, outside the image, none exists."""
@@ -100,22 +102,9 @@ class Lens:
             side, z = np.sinc(radius / math.pi), np.cos(radius)
         return np.stack((x * side, y * side, z), axis=-1)
 
-    def _terms(self) -> tuple[Array, float, float]:
-        """The radial gain as a polynomial in radius squared, then p1 and p2."""
-        k = dict(zip(_COEFFICIENTS[self.model], self.distortion, strict=False))
-        gain = polynomial.polytrim([1.0, *(k.get(f"k{n}", 0.0) for n in range(1, 5))], 1e-30)
-        return np.asarray(gain, dtype=float), k.get("p1", 0.0), k.get("p2", 0.0)
-
-    def _fold_radius(self) -> float:
-        """The ideal radius at which the distorted radius stops growing."""
-        gain = self._terms()[0]
-        roots = polynomial.polyroots(gain * (2 * np.arange(len(gain)) + 1))
-        folds = [math.sqrt(root.real) for root in roots if root.imag == 0 and root.real > 0]
-        return min([*folds, math.pi if self.model == "fisheye" else math.inf])
-
     def _distort(self, x: Array, y: Array) -> tuple[Array, Array, tuple[Array, Array, Array]]:
         """The distorted point, and its symmetric Jacobian as (xx, xy, yy)."""
-        radial, p1, p2 = self._terms()
+        radial, p1, p2 = _terms(self)
         r2 = x * x + y * y
         gain = polynomial.polyval(r2, radial) + 2 * (p1 * y + p2 * x)
         slope = 2 * polynomial.polyval(r2, polynomial.polyder(radial))
@@ -126,9 +115,9 @@ class Lens:
 
     def _undistort(self, u: Array, v: Array) -> tuple[Array, Array]:
         """Newton's method, started from a table of the radial part so it keeps to one branch."""
-        fold = self._fold_radius()
+        fold = _fold_radius(self)
         ideal = np.tan(np.linspace(0.0, min(math.atan(fold), 1.57), 1024))
-        distorted = ideal * polynomial.polyval(ideal * ideal, self._terms()[0])
+        distorted = ideal * polynomial.polyval(ideal * ideal, _terms(self)[0])
         radius = np.maximum(np.sqrt(u * u + v * v), 1e-12)
         scale = np.interp(radius, distorted, ideal) / radius
         x, y = u * scale, v * scale
@@ -149,3 +138,20 @@ def _sees_its_border(lens: Lens) -> bool:
     u = np.linspace(-_MARGIN_PX, lens.width - 1 + _MARGIN_PX, 9)
     v = np.linspace(-_MARGIN_PX, lens.height - 1 + _MARGIN_PX, 9)
     return bool(np.isfinite(lens.rays(np.stack(np.meshgrid(u, v), axis=-1))).all())
+
+
+@lru_cache(maxsize=64)
+def _terms(lens: Lens) -> tuple[Array, float, float]:
+    """The radial gain as a polynomial in radius squared, then p1 and p2."""
+    k = dict(zip(_COEFFICIENTS[lens.model], lens.distortion, strict=False))
+    gain = polynomial.polytrim([1.0, *(k.get(f"k{n}", 0.0) for n in range(1, 5))], 1e-30)
+    return np.asarray(gain, dtype=float), k.get("p1", 0.0), k.get("p2", 0.0)
+
+
+@lru_cache(maxsize=64)
+def _fold_radius(lens: Lens) -> float:
+    """The ideal radius at which the distorted radius stops growing."""
+    gain = _terms(lens)[0]
+    roots = polynomial.polyroots(gain * (2 * np.arange(len(gain)) + 1))
+    folds = [math.sqrt(root.real) for root in roots if root.imag == 0 and root.real > 0]
+    return min([*folds, math.pi if lens.model == "fisheye" else math.inf])

@@ -43,13 +43,13 @@ class Hose:
         lengths = np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(curve, axis=0), axis=1))])
         # Pieces past the curve's end gather inside the reel.
         along = np.minimum(np.arange(_PIECES) * HOSE_PIECE, lengths[-1] - HOSE_PIECE)
-        start, finish = (
-            np.column_stack([np.interp(at, lengths, column) for column in curve.T])
-            for at in (along, along + HOSE_PIECE)
-        )
-        z = (finish - start) / np.linalg.norm(finish - start, axis=1, keepdims=True)
-        x = np.column_stack([z[:, 1] + 1e-9, -z[:, 0], np.zeros(_PIECES)])
-        x /= np.linalg.norm(x, axis=1, keepdims=True)
-        poses = np.tile(np.eye(4), (_PIECES, 1, 1))
-        poses[:, :3] = np.stack([x, np.cross(z, x), z, (start + finish) / 2], axis=2)
-        return poses
+        ends = np.array([np.interp((along, along + HOSE_PIECE), lengths, each) for each in curve.T])
+        start, finish = ends[:, 0], ends[:, 1]
+        axis = finish - start
+        x, y, z = axis / np.sqrt((axis * axis).sum(axis=0))
+        level = np.hypot(y + 1e-9, x)
+        u, v = (y + 1e-9) / level, -x / level
+        poses = np.zeros((4, 4, _PIECES))
+        poses[:2, 0], poses[:3, 1] = (u, v), (-z * v, z * u, x * v - y * u)
+        poses[:3, 2], poses[:3, 3], poses[3, 3] = (x, y, z), (start + finish) / 2, 1
+        return poses.transpose(2, 0, 1)

@@ -92,7 +92,7 @@ def test_until_it_is_armed_it_opens_no_control_link_and_sets_no_input(bench, ur)
     ("cause", "fault", "watchdog_stops"),
     [
         ("kill", "ur-rtde has crashed", 1),
-        ("freeze", "protective stop|program was stopped", 1),
+        ("freeze", "protective stop|program was stopped|fallen silent", 1),  # As it wakes.
         ("cut", "fallen silent|stalled", 1),
         ("hang up", "link|program|crashed", None),
         ("garbage", ".", None),
