@@ -41,7 +41,8 @@ def write_video(recording: Recording, path: Path) -> None:
     with av.open(str(path.absolute()), "w", "mp4", container_options=index_first) as container:
         stream = container.add_stream("libx264", FRAME_RATE_HZ, {"crf": "20", "preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
+        codec = stream.cctx
+        codec.width, codec.height, codec.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         # Unless told, players take HD video for BT.709, and the conversion below is BT.601.
         stream.codec_context.colorspace = 6
         for picture in _pictures(recording):
