@@ -14,7 +14,8 @@ _GAP_M, _WIDEST_M = 0.35, 1.0
 _SLOWEST_M_S, _FASTEST_M_S = 0.25, 2.5
 _SHORTEST_S, _LONGEST_S = 0.35, 1.0  # Of the track that a velocity is taken from.
 _SURE_SIGHTINGS, _SURE_M = 4, 5.0  # Fewer, or further off, may be noise.
-_WARY_S, _MET_CELL_M = 300.0, 0.5  # People come back to where they have walked.
+# People come back to where they have walked. But what moves only for a scan or two may be noise.
+_WARY_S, _GLIMPSE_S, _WALKING_SCANS, _MET_CELL_M = 300.0, 8.0, 3, 0.5
 _KEPT_S = 1.5  # After it was last seen.
 
 
@@ -22,6 +23,7 @@ _KEPT_S = 1.5  # After it was last seen.
 class _Track:
     sightings: list[tuple[float, complex]]
     velocity: complex = 0j
+    moving_scans: int = 0
 
     def at(self, time_s: float) -> complex:
         then_s, place = self.sightings[-1]
@@ -38,13 +40,15 @@ class _Track:
 class Movers:
     def __init__(self) -> None:
         self._tracks: list[_Track] = []
+        self._walked_s = -_WARY_S  # When someone was last surely seen to walk.
         self._met: dict[complex, float] = {}  # When one was last in each cell.
 
     def observe(self, scan: ObstacleScan, X_MB: LevelPose) -> None:
         now_s = to_s(scan.captured_ns)
         waiting = [each for each in self._tracks if 0 < now_s - each.sightings[-1][0] <= _KEPT_S]
         self._tracks = []
-        self._met = {cell: at_s for cell, at_s in self._met.items() if now_s - at_s < _WARY_S}
+        kept_s = _WARY_S if now_s - self._walked_s < _WARY_S else _GLIMPSE_S
+        self._met = {cell: at_s for cell, at_s in self._met.items() if now_s - at_s < kept_s}
         for place in _small_things(scan, X_MB):
             track = min(waiting, key=lambda each: abs(each.at(now_s) - place), default=None)
             if track is None or abs(track.at(now_s) - place) > _FASTEST_M_S * 0.2:
@@ -56,6 +60,9 @@ class Movers:
             sure = len(track.sightings) >= _SURE_SIGHTINGS and abs(place - X_MB.xy) < _SURE_M
             if sure and abs(track.velocity) > _SLOWEST_M_S:
                 self._met[complex(np.round(place / _MET_CELL_M))] = now_s
+                track.moving_scans += 1
+                if track.moving_scans >= _WALKING_SCANS:
+                    self._walked_s = now_s
         self._tracks += waiting
 
     def met(self) -> Places:

@@ -77,7 +77,9 @@ class _Grid:
         inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
         empty = np.ones((height, width), np.uint8)
         empty[rows[inside], columns[inside]] = 0
-        self.room = self.cell_m * cv2.distanceTransform(empty, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        apart = cv2.distanceTransform(empty, cv2.DIST_L2, cv2.DIST_MASK_PRECISE).clip(max=1e3)
+        # Its last bits depend on where the array lies in memory. The squares are whole numbers.
+        self.room = self.cell_m * np.sqrt(np.rint(apart * apart))
 
     def cell_of(self, place: complex) -> tuple[int, int]:
         cell = (place - self._corner) / self.cell_m

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from twinyard.controllers.navigation.navigator import DriveLimits, Navigator
-from twinyard.controllers.navigation.planner import clearances, plan
+from twinyard.controllers.navigation.planner import _Grid, clearances, plan
 from twinyard.core.level_pose import LevelPose
 from twinyard.core.navigation_messages import ObstacleScan
 
@@ -193,3 +193,11 @@ def test_a_plan_keeps_its_radius(seed):
     path = plan(obstacles, 0j, 10 + 0j, RADIUS_M)
     assert abs(path[0]) < 1e-9 and abs(path[-1] - 10) < 1e-9
     assert clearances(path, obstacles).min() > RADIUS_M - 0.03
+
+
+def test_a_plan_does_not_depend_on_where_its_arrays_lie_in_memory():
+    rng, kept = np.random.default_rng(0), []
+    obstacles = rng.uniform(-6, 6, 60) + 1j * rng.uniform(-6, 6, 60)
+    for _ in range(20):
+        kept += np.empty(rng.integers(1, 5000), np.uint8), _Grid(obstacles, -4 + 0j, 4 + 1j)
+    assert len({grid.room.tobytes() for grid in kept[1::2]}) == 1

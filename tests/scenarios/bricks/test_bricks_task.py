@@ -195,3 +195,10 @@ def test_the_built_in_controller_solves_the_environment(observe):
 def test_a_dropped_brick_in_the_way_to_a_pile_or_the_wall_costs_none(seed):
     with Run(load("bricks/hard"), seed) as run:
         assert run.drive().metrics["placed_pct"] == 100
+
+
+@pytest.mark.slow
+def test_a_glimpse_of_motion_does_not_slow_the_whole_round(request):
+    with Run(load(request.path.with_name("hunted.yaml"))) as run:
+        summary = run.drive()
+    assert summary.passed, summary.failure
