@@ -7,6 +7,7 @@ from stat import S_ISDIR
 from typing import Any
 
 from ..core.errors import InputError
+from ..core.file_mode import file_mode
 from ..core.typed_file import suggestion
 from .task import Task
 
@@ -84,13 +85,8 @@ def _description(path: Path) -> str:
 def find_scenario(reference: str, folder: Path = Path()) -> tuple[str, Path]:
     """The name and the file of a path from `folder` or, failing that, of a shipped scenario."""
     path = folder / reference
-    try:
-        if not S_ISDIR(path.stat().st_mode):
-            return str(path), path
-    except FileNotFoundError, NotADirectoryError, ValueError:
-        pass
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    if (mode := file_mode(path)) and not S_ISDIR(mode):
+        return str(path), path
     task, _, variant = reference.partition("/")
     if path.suffix.lower() in (".yaml", ".yml", ".json"):
         nearby = [file.name for file in path.parent.glob(f"*{path.suffix}")]

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ...core import codec
 from ...core.arrays import Array, Image, Pose
 from ...core.clock import to_s
 from ...core.errors import InputError
+from ...core.file_mode import file_mode
 from ...core.interfaces import Decision, Tick
 from ...core.messages import Command, Frame, Message
 from ...core.pose import from_quaternion, pose
@@ -52,9 +54,9 @@ class Recording:
 
     def __init__(self, folder: str | Path) -> None:
         given = Path(folder)
-        self.path = given if given.is_file() else given / layout.FILE_NAME
+        self.path = given if S_ISREG(file_mode(given)) else given / layout.FILE_NAME
         self.folder = self.path.parent
-        if not self.path.is_file():
+        if not S_ISREG(file_mode(self.path)):
             raise InputError(f"{given}: is not a run's folder: it holds no {layout.FILE_NAME}")
         metadata = self._metadata()
         if (version := metadata.get("version")) != str(layout.VERSION):

@@ -44,7 +44,7 @@ def write_video(recording: Recording, path: Path) -> None:
         codec = stream.cctx
         codec.width, codec.height, codec.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         # Unless told, players take HD video for BT.709, and the conversion below is BT.601.
-        stream.codec_context.colorspace = 6
+        codec.colorspace = 6
         for picture in _pictures(recording):
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode())

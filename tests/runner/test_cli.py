@@ -154,7 +154,7 @@ def test_an_output_that_is_full_is_named(twinyard):
 
 
 @pytest.mark.parametrize(
-    ("path", "cause"), [("x" * 300, "not a run's folder"), (os.fsdecode(b"caf\xe9"), "not UTF-8")]
+    ("path", "cause"), [("x" * 300, "File name too long"), (os.fsdecode(b"caf\xe9"), "not UTF-8")]
 )
 def test_a_path_that_cannot_be_used_is_named(twinyard, path, cause):
     result = twinyard("replay", path)
